@@ -1,0 +1,3 @@
+from rulecraft.cli.app import main
+
+main()

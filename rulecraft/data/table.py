@@ -1,0 +1,96 @@
+"""A table of any origin, read a column at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+from toolz import frequencies
+
+from rulecraft.errors import RulecraftError, unknown
+from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Column, Value, moment_at
+
+Array = NDArray[Any]
+
+
+@frozen(eq=False)
+class Series:
+    """A column as numbers, with NaN for missing. The array may be the user's: never write to it.
+
+    A category is its position in `column.categories`, a boolean 0 or 1, and a date or timestamp
+    its microseconds since 1970.
+    """
+
+    column: Column
+    values: Array
+
+    def to_list(self) -> list[Value]:
+        """The values as plain Python objects, with None for missing."""
+        kind, categories = self.column.kind, self.column.categories
+
+        def decode(number: float) -> Value:
+            if number != number:
+                return None
+            if kind in CATEGORY_KINDS:
+                return categories[int(number)]
+            if kind in TEMPORAL_KINDS:
+                return moment_at(int(number), kind)
+            return bool(number) if kind == "boolean" else number
+
+        return [decode(number) for number in self.values.tolist()]
+
+
+@frozen(eq=False, repr=False)
+class Table:
+    """Named columns, encoded when asked for, so that an unused one costs nothing and cannot fail.
+
+    `read(name, like)` may be given the column that the caller hopes for. Text files need it to
+    settle a type; in-memory data heeds only a wish for categories. `matrix` is the array that the
+    columns are views of, if there is one.
+    """
+
+    names: tuple[str, ...]
+    n_rows: int
+    read: Callable[[str, Column | None], Series]
+    matrix: Array | None = None
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
+    def series(self, name: str, like: Column | None = None) -> Series:
+        if name not in self.positions:
+            raise unknown("column", name, self.names)
+        return self.read(name, like)
+
+    def __getitem__(self, name: str) -> list[Value]:
+        return self.series(name).to_list()
+
+    def to_dict(self) -> dict[str, list[Value]]:
+        """A list of plain values for each column, as any frame library accepts."""
+        return {name: self[name] for name in self.names}
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __repr__(self) -> str:
+        return f"<Table of {self.n_rows:,} rows: {', '.join(map(repr, self.names))}>"
+
+
+def distinct_names(names: Iterable[object]) -> tuple[str, ...]:
+    """Column names as text, refusing any that is used twice."""
+    texts = tuple(map(str, names))
+    if len(set(texts)) < len(texts):
+        twice = next(name for name, count in frequencies(texts).items() if count > 1)
+        raise RulecraftError(f"Two columns are named {twice!r}. Rename or drop one.")
+    return texts
+
+
+def recode(codes: Array, new_codes: Sequence[float] | Array) -> Array:
+    """`new_codes[code]` for each code, as floats. A code of NaN or -1 is missing, and gives NaN."""
+    whole = (
+        np.where(np.isnan(codes), -1, codes).astype(np.intp) if codes.dtype.kind == "f" else codes
+    )
+    return np.append(np.asarray(new_codes, dtype=np.float64), np.nan)[whole]

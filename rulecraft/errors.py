@@ -1,0 +1,34 @@
+"""The errors and warnings that a user can cause."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+_CHOICES_SHOWN = 12
+
+
+class RulecraftError(ValueError):
+    """Bad input. The message names the cause and the way out."""
+
+
+class RulecraftWarning(UserWarning):
+    """A decision taken for the user that they should know of."""
+
+
+def unknown(what: str, name: object, choices: Collection[object]) -> RulecraftError:
+    """The error for a name that is not among the choices, with the likeliest one.
+
+    >>> unknown("column", "agee", ["age", "income"])
+    RulecraftError("Unknown column 'agee'. Did you mean 'age'?")
+    """
+    by_spelling = {str(choice).casefold(): choice for choice in choices}
+    if close := get_close_matches(str(name).casefold(), by_spelling, n=1):
+        return RulecraftError(f"Unknown {what} {name!r}. Did you mean {by_spelling[close[0]]!r}?")
+    shown = ", ".join(map(repr, list(choices)[:_CHOICES_SHOWN]))
+    more = ", ..." if len(choices) > _CHOICES_SHOWN else ""
+    return RulecraftError(f"Unknown {what} {name!r}. Choose from: {shown}{more}.")
+
+
+def check_choice(what: str, name: object, choices: Collection[object]) -> None:
+    """Raise `unknown` unless the name is among the choices."""
+    if name not in tuple(choices):
+        raise unknown(what, name, choices)

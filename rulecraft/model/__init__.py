@@ -1,0 +1,1 @@
+"""Frozen models, and the one definition of what their rules mean."""

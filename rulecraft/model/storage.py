@@ -1,0 +1,205 @@
+"""Models as versioned JSON, a line for each node. docs/model-format.md describes it."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, assert_never
+
+from attrs import asdict, astuple
+
+from rulecraft.disk import FilePath, write_text
+from rulecraft.errors import RulecraftError
+from rulecraft.model.checks import check, require_model
+from rulecraft.model.forest import Boosting, Forest, Model, trees_of
+from rulecraft.model.limits import MAX_MODEL_BYTES
+from rulecraft.model.nodes import Leaf, Node, Part, assemble, walk
+from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
+from rulecraft.model.schema import Column, Schema
+from rulecraft.model.stats import Counts, Moments, Stats
+from rulecraft.model.tree import Tree, explicit_ids
+
+FORMAT = "rulecraft"
+VERSION = 1
+
+Record = dict[str, Any]
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
+_SIZE_LIMIT = f"a model file is at most {MAX_MODEL_BYTES // 2**20} MiB"
+
+
+def save(model: Model, path: FilePath) -> None:
+    """Write a model as JSON, atomically."""
+    require_model(model)
+    text = to_json(model)
+    if len(text.encode()) > MAX_MODEL_BYTES:
+        raise RulecraftError(f"Cannot save: {_SIZE_LIMIT}. Use fewer trees or set max_leaves.")
+    write_text(path, text)
+
+
+def load(path: FilePath) -> Model:
+    """Read and check a model that `save` wrote. Nothing in the file is run."""
+    try:
+        return from_json(read_model_file(path))
+    except RulecraftError as error:
+        raise RulecraftError(f"Cannot load {str(path)!r}. {error}") from error
+
+
+def read_model_file(path: FilePath) -> bytes:
+    """The bytes of a file that is small enough to be a model."""
+    try:
+        with Path(path).open("rb") as file:
+            # A device or a pipe reports no size, so the read is capped too.
+            too_large = Path(path).stat().st_size > MAX_MODEL_BYTES
+            content = b"" if too_large else file.read(MAX_MODEL_BYTES + 1)
+    except OSError as error:
+        raise RulecraftError(f"{error.strerror}.") from error
+    if too_large or len(content) > MAX_MODEL_BYTES:
+        raise RulecraftError(f"It is too large: {_SIZE_LIMIT}.")
+    return content
+
+
+def to_json(model: Model) -> str:
+    schema = model.schema
+    head: Record = {"format": FORMAT, "version": VERSION, "model": type(model).__name__.lower()}
+    head |= {"target": schema.target, "classes": schema.classes, "costs": schema.costs}
+    if isinstance(model, Forest):
+        head |= {
+            "boosting": model.boosting and asdict(model.boosting),
+            "oob_score": model.oob_score,
+        }
+    trees = (_block(map(_encode, _node_records(tree)), "  ") for tree in trees_of(model))
+    fields = [
+        *(f'"{key}": {_encode(value)}' for key, value in head.items()),
+        f'"columns": {_block((_encode(asdict(column)) for column in schema.columns), " ")}',
+        f'"trees": {_block(trees, " ")}',
+    ]
+    return _block(fields, "", "{}") + "\n"
+
+
+def from_json(text: str | bytes) -> Model:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RulecraftError(f"It is cut off, or is not a rulecraft model ({error}).") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise RulecraftError("It is JSON, but not a model that rulecraft saved.")
+    if document.get("version") != VERSION:
+        raise RulecraftError(
+            f"This release reads model format {VERSION} only. Upgrade rulecraft to read the file."
+        )
+    try:
+        model = _read_model(document)
+    except KeyError as error:
+        raise RulecraftError(f"It is damaged: the field {error} is absent.") from error
+    except (TypeError, ValueError, OverflowError) as error:
+        raise RulecraftError(f"It is damaged: {error}.") from error
+    return check(model)
+
+
+def _block(lines: Iterable[str], indent: str, brackets: str = "[]") -> str:
+    body = f",\n{indent} ".join(lines)
+    return f"{brackets[0]}\n{indent} {body}\n{indent}{brackets[1]}"
+
+
+def _node_records(tree: Tree) -> Iterator[Record]:
+    ids = iter(tree.rule_ids)
+    for node in walk(tree.root):
+        if isinstance(node, Leaf):
+            record = {"rule": next(ids)} | ({} if node.label is None else {"label": node.label})
+        else:
+            record = _question_record(node.question)
+        yield record | _answer_record(node)
+
+
+def _question_record(question: Question) -> Record:
+    match question:
+        case Threshold(column, at_most, missing):
+            return {"ask": "threshold", "column": column, "at_most": at_most, "missing": missing}
+        case Groups():
+            return {"ask": "groups"} | asdict(question, recurse=False)
+        case Flag(column, missing):
+            return {"ask": "flag", "column": column, "missing": missing}
+        case IsMissing(column):
+            return {"ask": "is_missing", "column": column}
+        case _:
+            assert_never(question)
+
+
+def _answer_record(node: Node) -> Record:
+    if isinstance(node.stats, Counts):
+        key, raw, weighted = "counts", node.stats.raw, node.stats.weighted
+    else:
+        moments = astuple(node.stats, recurse=False)
+        key, raw, weighted = "moments", moments[:3], moments[3:]
+    return {"value": node.value, key: raw} | ({} if weighted == raw else {"weighted": weighted})
+
+
+def _read_model(document: Record) -> Model:
+    columns = tuple(
+        Column(each["name"], each["kind"], _list(each["categories"]), each["has_missing"])
+        for each in document["columns"]
+    )
+    costs = tuple(map(_floats, document["costs"]))
+    schema = Schema(columns, document["target"], _list(document["classes"]), costs)
+    if document["model"] == "tree":
+        (records,) = document["trees"]
+        return _read_tree(records, schema)
+    if document["model"] != "forest":
+        raise ValueError("the model is neither a tree nor a forest")
+    fields = document["boosting"]
+    boosting = None if fields is None else Boosting(fields["link"], _floats(fields["base"]))
+    members = Schema(columns, schema.target) if boosting else schema
+    trees = tuple(_read_tree(records, members) for records in document["trees"])
+    return Forest(trees, schema, boosting, document["oob_score"])
+
+
+def _read_tree(records: Sequence[Record], schema: Schema) -> Tree:
+    root = assemble([_read_part(record, schema) for record in records])
+    ids = [record["rule"] for record in records if "rule" in record]
+    return Tree(root, schema, explicit_ids(ids))
+
+
+def _read_part(record: Record, schema: Schema) -> Part:
+    stats, value = _read_stats(record), _floats(record["value"])
+    if "rule" in record:
+        return Leaf(stats, value, record.get("label"))
+    return _read_question(record, schema.column(record["column"])), stats, value
+
+
+def _read_stats(record: Record) -> Stats:
+    raw = _list(record["counts" if "counts" in record else "moments"])
+    weighted = _floats(record.get("weighted", raw))
+    if "counts" in record:
+        return Counts(raw, weighted)
+    rows, mean, variance = raw
+    return Moments(rows, *_floats((mean, variance)), *weighted)
+
+
+def _read_question(record: Record, column: Column) -> Question:
+    match record["ask"]:
+        case "threshold" if column.kind == "number":
+            return Threshold(column.name, _floats((record["at_most"],))[0], record["missing"])
+        case "threshold":
+            moment = (date if column.kind == "date" else datetime).fromisoformat(record["at_most"])
+            return Threshold(column.name, moment, record["missing"])
+        case "groups":
+            groups = tuple(map(_list, record["groups"]))
+            return Groups(column.name, groups, record["missing"], record["unseen"])
+        case "flag":
+            return Flag(column.name, record["missing"])
+        case "is_missing":
+            return IsMissing(column.name)
+        case _:
+            raise ValueError(f"a split on {column.name!r} is of an unknown kind")
+
+
+def _list(items: object) -> tuple[Any, ...]:
+    if not isinstance(items, list | tuple):
+        raise TypeError(f"a list is expected where there is a {type(items).__name__}")
+    return tuple(items)
+
+
+def _floats(numbers: object) -> tuple[float, ...]:
+    # Other tools that rewrite JSON turn 1.0 into 1. Multiplying refuses text, as float() would not.
+    return tuple([number * 1.0 for number in _list(numbers)])

@@ -1,0 +1,151 @@
+"""Conditions and trees in words. Users' text never reaches the output as a control character."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime, time
+from typing import assert_never
+
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, Present
+from rulecraft.model.nodes import Leaf, Node, Split
+from rulecraft.model.questions import conditions
+from rulecraft.model.schema import Category, Column, Label, Schema, Value
+from rulecraft.model.stats import Counts
+
+_PLAIN_WORDS = re.compile(r"[^\W\d][\w.\-/]*( [\w.\-/]+)*")
+_WORDS_WITH_A_MEANING = {"and", "or", "missing", "unseen"}
+
+
+def plural(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def show_name(name: str) -> str:
+    """A column's name, quoted only if it would not show as it is."""
+    return name if name and name.isprintable() and name == name.strip() else repr(name)
+
+
+def show_value(value: Value) -> str:
+    """A threshold, category or label in full, quoted only if it could be misread.
+
+    >>> [show_value(value) for value in (2.5, 30.0, "rent", "red, dark", None)]
+    ['2.5', '30', 'rent', "'red, dark'", 'missing']
+    """
+    match value:
+        case None:
+            return "missing"
+        case str():
+            plain = _PLAIN_WORDS.fullmatch(value) and _WORDS_WITH_A_MEANING.isdisjoint(
+                value.split()
+            )
+            return value if plain else repr(value)
+        case datetime():
+            day_alone = value.time() == time() and not value.tzinfo
+            return str(value.date()) if day_alone else str(value).replace("+00:00", " UTC")
+        case date():
+            return str(value)
+        case _:
+            return repr(value).removesuffix(".0")
+
+
+def show_estimate(number: float, spread: float = 0.0) -> str:
+    """A mean to four digits, or to as many more as tell it from others within `spread` of it."""
+    digits = 4
+    while digits < 17 and abs(number) >= 10 ** (digits - 2) * (spread or 100.0):
+        digits += 1
+    return show_value(float(f"{number:.{digits}g}"))
+
+
+def describe(condition: Condition, column: Column, *, missing: bool | None = None) -> str:
+    """A condition in words.
+
+    It mentions missing values if `missing` is true; by default, if training had any in the column.
+
+    >>> describe(Interval("age", 30.0, 45.0, True), Column("age", "number", has_missing=True))
+    '30 < age <= 45 or missing'
+    """
+    name = show_name(condition.column)
+    match condition:
+        case Missing():
+            return f"{name} is missing"
+        case Present():
+            return f"{name} is not missing"
+        case Interval():
+            words = _describe_interval(name, condition)
+        case Among():
+            words = _describe_categories(name, condition, column)
+        case _:
+            assert_never(condition)
+    mention = column.has_missing if missing is None else missing
+    return f"{words} or missing" if condition.missing and mention else words
+
+
+def _describe_interval(name: str, interval: Interval) -> str:
+    if interval.at_most is None:
+        return f"{name} > {show_value(interval.above)}"
+    upper = f"{name} <= {show_value(interval.at_most)}"
+    return upper if interval.above is None else f"{show_value(interval.above)} < {upper}"
+
+
+def _describe_categories(name: str, among: Among, column: Column) -> str:
+    def listed(values: Iterable[Category], one: str, many: str) -> str:
+        shown = [show_value(value) for value in column.in_order(values)]
+        return (
+            f"{name} {one} {shown[0]}"
+            if len(shown) == 1
+            else f"{name} {many} {{{', '.join(shown)}}}"
+        )
+
+    if column.kind == "boolean":
+        return f"{name} is {str(True in among.values).lower()}"
+    if among.excluded is not None:
+        # Listing the values is the clearer form, but only true if they are all the others known.
+        complete = len(among.values) + len(among.excluded) == len(column.categories)
+        if not complete or not among.values or len(among.values) > max(3, len(among.excluded)):
+            return listed(among.excluded, "!=", "not in")
+    return listed(among.values, "=", "in")
+
+
+def describe_answer(node: Node, schema: Schema, prediction: Label, spread: float) -> str:
+    """A node's prediction: a label in full, or a number rounded for reading."""
+    return show_value(prediction) if schema.classes else show_estimate(node.value[0], spread)
+
+
+def describe_support(node: Node, schema: Schema, prediction: Label) -> str:
+    """The raw training rows behind a prediction, or nothing if the node does not know them."""
+    rows = node.stats.rows
+    if not rows:
+        return ""
+    if isinstance(node.stats, Counts):
+        return f"{node.stats.raw[schema.classes.index(prediction)]:,} of {plural(rows, 'row')}"
+    return plural(rows, "row")
+
+
+def target_spread(root: Node) -> float:
+    """The standard deviation of a numeric target, which sets the digits worth showing."""
+    return 0.0 if isinstance(root.stats, Counts) else float(root.stats.variance**0.5)
+
+
+def draw(root: Node, schema: Schema, ids: Iterable[int], predict: Callable[[Node], Label]) -> str:
+    """A tree as indented text, a line for each branch."""
+    rules, spread = iter(ids), target_spread(root)
+
+    def outcome(leaf: Leaf) -> str:
+        prediction = predict(leaf)
+        notes = filter(None, [f"rule {next(rules)}", describe_support(leaf, schema, prediction)])
+        return f" → {describe_answer(leaf, schema, prediction, spread)}  ({', '.join(notes)})"
+
+    def branches(split: Split, indent: str) -> Iterator[str]:
+        column = schema.column(split.question.column)
+        for i, condition in enumerate(conditions(split.question)):
+            child, last = split.children[i], i == len(split.children) - 1
+            line = f"{indent}{'└─' if last else '├─'} {describe(condition, column)}"
+            if isinstance(child, Leaf):
+                yield line + outcome(child)
+            else:
+                yield line
+                yield from branches(child, indent + ("   " if last else "│  "))
+
+    title = show_name(schema.target or "prediction")
+    if isinstance(root, Leaf):
+        return title + outcome(root)
+    return "\n".join([title, *branches(root, "")])

@@ -1,0 +1,147 @@
+"""Predictions, probabilities and rule ids."""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from rulecraft.data.conform import conform
+from rulecraft.data.inputs import as_table
+from rulecraft.data.table import Array, Table
+from rulecraft.errors import RulecraftError
+from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic
+from rulecraft.model.checks import require_model
+from rulecraft.model.forest import Forest, Model, class_merits, scores, values
+from rulecraft.scoring.flat import flat, label_array
+from rulecraft.threads import workers
+
+ARRAYS: Arithmetic[Array] = Arithmetic(
+    number=np.asarray,
+    add=lambda terms: reduce(operator.add, terms),
+    subtract=operator.sub,
+    multiply=operator.mul,
+    divide=operator.truediv,
+    exp=lambda power: np.exp(np.clip(power, -EXP_LIMIT, EXP_LIMIT)),
+    maximum=lambda terms: reduce(np.maximum, terms),
+)
+
+# Rows are scored in chunks that fit the processor's cache and give threads work to share.
+_CHUNK_ROWS = 32_768
+_CHUNK_CELLS = 2**22
+
+# For a range of rows: their cells, the step from row to row, and where each tested column starts.
+Cells = Callable[[int, int], tuple[Array, int, Array]]
+
+
+def predict(model: Model, data: object, *, threads: int | None = None) -> Array:
+    """The label or number that the model gives each row."""
+    require_model(model)
+    if not isinstance(model, Forest):
+        answers = flat(model).predictions
+        return for_each_row(model, data, lambda leaves: answers.take(leaves[0]), threads)
+    if not model.classes:
+        return for_each_row(model, data, lambda leaves: _values(model, leaves)[0], threads)
+    labels = label_array(model.classes)
+
+    def vote(leaves: Array) -> Array:
+        merits = np.broadcast_arrays(
+            *class_merits(model, _scores(model, leaves), ARRAYS), leaves[0]
+        )
+        return labels.take(np.argmax(merits[:-1], axis=0))
+
+    return for_each_row(model, data, vote, threads)
+
+
+def predict_proba(model: Model, data: object, *, threads: int | None = None) -> Array:
+    """The probability of each class, in the order of `model.classes`, for each row."""
+    require_model(model)
+    if not model.classes:
+        raise RulecraftError(
+            "This model predicts numbers, so it has no probabilities. Use predict."
+        )
+    return for_each_row(
+        model, data, lambda leaves: np.stack(_values(model, leaves), axis=1), threads
+    )
+
+
+def rule_id(model: Model, data: object, *, threads: int | None = None) -> Array:
+    """The id of the rule that decides each row; for a forest, a column for each tree."""
+    require_model(model)
+    ids, many = flat(model).rule_ids, isinstance(model, Forest)
+    return for_each_row(
+        model, data, lambda leaves: ids.take(leaves.T if many else leaves[0]), threads
+    )
+
+
+def leaf_index(model: Model, data: object, *, threads: int | None = None) -> Array:
+    """For a single tree, the position in `tree.leaves` of the leaf that each row reaches."""
+    return for_each_row(model, data, lambda leaves: leaves[0], threads)
+
+
+def for_each_row(
+    model: Model, data: object, answer: Callable[[Array], Array], threads: int | None
+) -> Array:
+    """Join the answers for chunks of rows. `answer` gets the leaves reached: [tree, row]."""
+    from rulecraft.scoring.kernels import route
+
+    table, form = as_table(data), flat(model)
+    cells, n_trees = _cells(model, table), len(form.roots)
+
+    def score(start: int, stop: int) -> Array:
+        leaves = np.empty((n_trees, stop - start), dtype=np.int64)
+        route(*cells(start, stop), form.nodes, form.codes, form.targets, leaves)
+        return answer(leaves)
+
+    size = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // max(n_trees, len(model.tested_columns))))
+    if table.n_rows <= size:
+        return score(0, table.n_rows)
+    sample = score(0, 0)
+    result = np.empty((table.n_rows, *sample.shape[1:]), dtype=sample.dtype)
+
+    def fill(start: int) -> None:
+        result[start : start + size] = score(start, min(start + size, table.n_rows))
+
+    with workers(threads) as team:
+        team.map(fill, range(0, table.n_rows, size))
+    return result
+
+
+def _cells(model: Model, table: Table) -> Cells:
+    columns, matrix = model.tested_columns, table.matrix
+    if (
+        matrix is not None
+        and matrix.dtype == np.float64
+        and (matrix.flags.c_contiguous or matrix.flags.f_contiguous)
+        and all(column.kind == "number" and column.name in table.positions for column in columns)
+    ):
+        row_step, column_step = (
+            (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, len(matrix))
+        )
+        starts = np.array([table.positions[c.name] * column_step for c in columns], dtype=np.int64)
+        whole = _read_only(matrix.ravel("K"))
+        return lambda start, stop: (whole[start * row_step :], row_step, starts)
+    arrays = [series.values for series in conform(table, columns)] if table.n_rows else []
+
+    def copy(start: int, stop: int) -> tuple[Array, int, Array]:
+        block = np.concatenate([np.empty(0), *(a[start:stop] for a in arrays)], dtype=np.float64)
+        return _read_only(block), 1, np.arange(len(arrays), dtype=np.int64) * (stop - start)
+
+    return copy
+
+
+def _read_only(view: Array) -> Array:
+    # Users' arrays may be read-only, and numba would compile again for each variety.
+    view.flags.writeable = False
+    return view
+
+
+def _scores(forest: Forest, leaves: Array) -> list[Array]:
+    leaf_values = flat(forest).values
+    return scores(forest, lambda tree, k: leaf_values[k].take(leaves[tree]), ARRAYS)
+
+
+def _values(model: Model, leaves: Array) -> Sequence[Array]:
+    if isinstance(model, Forest):
+        return values(model, _scores(model, leaves), ARRAYS)
+    return [component.take(leaves[0]) for component in flat(model).values]
