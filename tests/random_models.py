@@ -11,9 +11,11 @@ from random import Random
 from typing import get_args
 
 from rulecraft.model.checks import check
+from rulecraft.model.conditions import Interval, Missing, holds
 from rulecraft.model.forest import Boosting, Forest, Link, trees_of
 from rulecraft.model.nodes import Leaf, Split, walk
-from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold, branch_count
+from rulecraft.model.paths import narrow
+from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold, conditions
 from rulecraft.model.schema import (
     CATEGORY_KINDS,
     Column,
@@ -21,6 +23,7 @@ from rulecraft.model.schema import (
     Schema,
     microseconds,
     moment_at,
+    position,
 )
 from rulecraft.model.stats import Counts, Moments, no_rows, pool
 from rulecraft.model.tree import Tree, explicit_ids
@@ -65,7 +68,7 @@ def random_tree(seed, *, n_leaves=None, task=None, kinds=KINDS, awkward=True, lo
     schema = Schema(_columns(random, kinds, awkward), "target", classes, costs)
     n_leaves = n_leaves or random.choice([1, 2, 3, 5, 8, 8, 13, 13, 20, 20, 40, 60])
     lopsided = random.random() < 0.2 if lopsided is None else lopsided
-    root = _Grower(random, schema, awkward, lopsided, pins=True).grow(n_leaves)
+    root = _Grower(random, schema, awkward, lopsided, pins=True).grow(n_leaves, {})
     count = Tree(root, schema).n_leaves
     ids = random.sample(range(1, 3 * count + 1), count) if random.random() < 0.2 else ()
     return check(Tree(root, schema, explicit_ids(ids)))
@@ -89,7 +92,7 @@ def random_forest(seed, *, style=None, n_trees=None, n_leaves=None, kinds=KINDS,
     members = Schema(schema.columns, schema.target) if boosting else schema
     grower = _Grower(random, members, awkward, scores=bool(boosting))
     trees = tuple(
-        Tree(grower.grow(n_leaves or random.choice([1, 2, 4, 7, 12])), members)
+        Tree(grower.grow(n_leaves or random.choice([1, 2, 4, 7, 12]), {}), members)
         for _ in range(n_trees or random.choice([1, 2, 3, 3, 6, 9]))
     )
     return check(Forest(trees, schema, boosting))
@@ -200,30 +203,48 @@ def _bound(random, kind, awkward):
     return moment_at(random.randrange(first, last, unit), kind)
 
 
+def _inside(interval, kind):
+    """A bound between the ends of an interval, if it has two."""
+    if interval.above is None or interval.at_most is None:
+        return None
+    middle = position(interval.above) / 2 + position(interval.at_most) / 2
+    return middle if kind == "number" else moment_at(int(middle), kind)
+
+
+def _has_room(region):
+    """Whether a region holds more than missing values."""
+    return region is not None and not any(isinstance(c, Missing) for c in region.values())
+
+
 class _Grower:
-    """Asks questions with no regard to those above, so some branches cannot be reached."""
+    """Mostly asks questions that rows can answer either way, but leaves some dead branches."""
 
     def __init__(self, random, schema, awkward, lopsided=False, pins=False, scores=False):
         self.random, self.schema, self.awkward = random, schema, awkward
         self.lopsided, self.pins, self.scores = lopsided, pins, scores
         self.bounds = defaultdict(list)
 
-    def grow(self, n_leaves):
+    def grow(self, n_leaves, region):
         if n_leaves == 1:
             return self.leaf()
-        question = self.question(2 if self.lopsided else n_leaves)
-        count = branch_count(question)
+        for _ in range(1 if self.random.random() < 0.1 or region is None else 20):
+            question = self.question(2 if self.lopsided else n_leaves, region or {})
+            inside = [narrow(region, condition) for condition in conditions(question)]
+            if None not in inside:
+                break
         if self.lopsided:
             sizes = self.random.sample([1, n_leaves - 1], 2)
+            if not _has_room(inside[sizes.index(n_leaves - 1)]):
+                sizes.reverse()
         else:
-            cuts = sorted(self.random.sample(range(1, n_leaves), count - 1))
+            cuts = sorted(self.random.sample(range(1, n_leaves), len(inside) - 1))
             sizes = [b - a for a, b in zip([0, *cuts], [*cuts, n_leaves], strict=True)]
-        children = tuple([self.grow(size) for size in sizes])
+        children = tuple([self.grow(*each) for each in zip(sizes, inside, strict=True)])
         stats = pool([child.stats for child in children])
         value = stats.estimate if stats.weight else children[0].value
         return Split(question, children, stats, value)
 
-    def question(self, most_branches):
+    def question(self, most_branches, region):
         random = self.random
         column, missing = random.choice(self.schema.columns), random.randrange(2)
         if random.random() < 0.08:
@@ -234,8 +255,12 @@ class _Grower:
             return self.groups(column, most_branches)
         used = self.bounds[column.name]
         again = used and random.random() < 0.15
-        used.append(random.choice(used) if again else _bound(random, column.kind, self.awkward))
-        return Threshold(column.name, used[-1], missing)
+        bound = random.choice(used) if again else _bound(random, column.kind, self.awkward)
+        known = region.get(column.name)
+        if isinstance(known, Interval) and not holds(known, bound) and random.random() < 0.3:
+            bound = _inside(known, column.kind) or bound
+        used.append(bound)
+        return Threshold(column.name, bound, missing)
 
     def groups(self, column, most_branches):
         random, known = self.random, column.categories
