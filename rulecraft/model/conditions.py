@@ -96,11 +96,15 @@ def _overlap(first: Interval, second: Interval, missing: bool) -> Interval | Non
 
 
 def _in_common(first: Among, second: Among, missing: bool) -> Among | None:
-    values = frozenset(
-        value
-        for value in first.values | second.values
-        if holds(first, value) and holds(second, value)
-    )
-    if first.excluded is not None and second.excluded is not None:
-        return Among(first.column, values, missing, first.excluded | second.excluded)
-    return Among(first.column, values, missing) if values else None
+    # Each case costs no more than its listed side: a split may have thousands of small groups.
+    if first.excluded is None:
+        values = (
+            first.values & second.values
+            if second.excluded is None
+            else first.values - second.excluded
+        )
+        return Among(first.column, values, missing) if values else None
+    if second.excluded is None:
+        return _in_common(second, first, missing)
+    excluded = first.excluded | second.excluded
+    return Among(first.column, (first.values | second.values) - excluded, missing, excluded)
