@@ -1,0 +1,1 @@
+"""A module for each target. Each reads a finished model and nothing else."""

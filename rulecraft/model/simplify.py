@@ -1,0 +1,334 @@
+"""A smaller model that gives the same answer on every row.
+
+On the way down, branches that no row can reach are dropped. On the way up, each cascade (splits on
+one column, directly under each other) joins its exits (the subtrees below it) that answer alike.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import fsum
+from operator import is_, mul
+from typing import Literal, NamedTuple, TypeVar, cast, get_args
+
+from attrs import evolve
+from toolz import concat, groupby, partitionby
+
+from rulecraft.errors import check_choice
+from rulecraft.model.checks import require_model
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, holds, intersect
+from rulecraft.model.forest import Forest, Model
+from rulecraft.model.nodes import Leaf, Node, Split, leaves, with_children
+from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold, conditions
+from rulecraft.model.schema import CATEGORY_KINDS, Bound, Category, Column
+from rulecraft.model.stats import Stats, pool
+from rulecraft.model.tree import Tree
+
+M = TypeVar("M", bound=Model)
+
+Output = Literal["prediction", "probability", "rule_id"]
+
+
+def simplify(model: M, output: Output = "prediction") -> M:
+    """The model without the tests that cannot change this output.
+
+    Rules that are left alone keep their ids. A merged rule gets a new id and the pooled statistics.
+    """
+    require_model(model)
+    check_choice("output", output, get_args(Output))
+    if isinstance(model, Forest):
+        # A forest adds up its leaves' values, so even its labels depend on all of them.
+        kept: Output = "rule_id" if output == "rule_id" else "probability"
+        return cast(M, evolve(model, trees=tuple(simplify(tree, kept) for tree in model.trees)))
+    assert isinstance(model, Tree)
+    top = _Pass(model, output).visit(model.root, None)
+    return model if top.node is model.root else cast(M, model.with_rules(top.node, _rules(top)))
+
+
+class _Piece(NamedTuple):
+    """A simplified subtree. Pieces of one `shape` make the same tests and give the same answers."""
+
+    node: Node
+    shape: int
+    children: Sequence["_Piece"] = ()
+    rule: int | None = None
+
+
+class _Branch(NamedTuple):
+    condition: Condition
+    piece: _Piece
+
+
+class _Stretch(NamedTuple):
+    """A piece that takes a column's values up to `at_most`, or else missing values alone."""
+
+    piece: _Piece
+    at_most: Bound | None
+    missing: bool
+    only_missing: bool
+
+
+class _Pass:
+    """One walk over a tree, in rule order."""
+
+    def __init__(self, tree: Tree, output: Output) -> None:
+        self.tree, self.ids = tree, iter(tree.rule_ids)
+        self.answer = _answer_key(tree, output)
+        self.shapes: dict[Hashable, int] = {}
+        # The region of the current node, changed in place: a copy at each node would cost most.
+        self.known: dict[str, Condition | None] = {}
+
+    def visit(self, node: Node, column_above: str | None) -> _Piece:
+        if isinstance(node, Leaf):
+            return self.leaf(node, next(self.ids))
+        name = node.question.column
+        known = self.known.get(name)
+        inside = _within(known, node.question)
+        implied = known is not None and sum(each is not None for each in inside) == 1
+        live = []
+        for child, condition in zip(node.children, inside, strict=True):
+            if condition is None:
+                for _ in leaves(child):
+                    next(self.ids)
+                continue
+            self.known[name] = condition
+            live.append(_Branch(condition, self.visit(child, column_above if implied else name)))
+        self.known[name] = known
+        if implied:
+            return live[0].piece
+        if known is None or not _says_too_much(node.question, known, live):
+            piece = self.split(
+                with_children(node, [b.piece.node for b in live]), [b.piece for b in live]
+            )
+        else:
+            piece = self.regroup(name, [[branch] for branch in live])
+        return piece if name == column_above else self.join(piece, name, known)
+
+    def leaf(self, leaf: Leaf, rule: int | None) -> _Piece:
+        return _Piece(
+            leaf, self.shapes.setdefault(self.answer(leaf, rule), len(self.shapes)), (), rule
+        )
+
+    def split(self, split: Split, children: Sequence[_Piece]) -> _Piece:
+        key = _split_key(split.question, [child.shape for child in children])
+        return _Piece(split, self.shapes.setdefault(key, len(self.shapes)), children)
+
+    def ask(self, question: Question, children: Sequence[_Piece]) -> _Piece:
+        nodes = tuple(child.node for child in children)
+        return self.split(Split(question, nodes, *_pooled(nodes)), children)
+
+    def join(self, top: _Piece, name: str, known: Condition | None) -> _Piece:
+        """The cascade on this column, with the exits that answer alike made one."""
+        shapes = _exit_shapes(top, name)
+        if len(set(shapes)) == len(shapes):
+            return top
+        exits = list(_exits(top, name, known))
+        if self.tree.schema.column(name).kind in (*CATEGORY_KINDS, "boolean"):
+            return self.regroup(name, list(groupby(lambda e: e.piece.shape, exits).values()))
+        runs = _runs(exits)
+        if len(runs) == len(exits):
+            return top
+        # Each run takes the place of its first exit, so that no subtree sinks any deeper.
+        stretches = {run[0]: self.stretch([exits[i] for i in run]) for run in runs}
+        whole = self.restring(top, name, map(stretches.get, range(len(exits))))
+        assert whole is not None
+        return whole.piece
+
+    def regroup(self, name: str, lots: Sequence[Sequence[_Branch]]) -> _Piece:
+        """One split, with a child for each lot of branches."""
+        children = [self.merge([branch.piece for branch in lot]) for lot in lots]
+        if len(children) == 1:
+            return children[0]
+        taken = [[branch.condition for branch in lot] for lot in lots]
+        question, order = _question_for(self.tree.schema.column(name), taken)
+        return self.ask(question, [children[i] for i in order])
+
+    def stretch(self, run: Sequence[_Branch]) -> _Stretch:
+        ends = [each.at_most for each, _ in run if isinstance(each, Interval)]
+        return _Stretch(
+            self.merge([branch.piece for branch in run]),
+            ends[-1] if ends else None,
+            any(holds(each, None) for each, _ in run),
+            all(isinstance(each, Missing) for each, _ in run),
+        )
+
+    def restring(self, top: _Piece, name: str, exits: Iterator[_Stretch | None]) -> _Stretch | None:
+        """A cascade of thresholds over new exits, without the splits that lose a side."""
+        if not _tests(top, name):
+            return next(exits)
+        assert isinstance(top.node, Split)
+        low = self.restring(top.children[0], name, exits)
+        high = self.restring(top.children[1], name, exits)
+        if low is None or high is None:
+            return low or high
+        question: Question
+        if low.only_missing or high.only_missing:
+            low, high = (high, low) if low.only_missing else (low, high)
+            question, end = IsMissing(name), low.at_most
+        else:
+            assert low.at_most is not None
+            assert isinstance(top.node.question, Threshold)
+            missing = (
+                int(high.missing) if low.missing or high.missing else top.node.question.missing
+            )
+            question, end = Threshold(name, low.at_most, missing), high.at_most
+        children = low.piece, high.piece
+        same = question == top.node.question and all(map(is_, children, top.children))
+        piece = top if same else self.ask(question, children)
+        return _Stretch(piece, end, low.missing or high.missing, False)
+
+    def merge(self, twins: Sequence[_Piece]) -> _Piece:
+        """One piece for the rows of several that have the same shape."""
+        first, nodes = twins[0], [twin.node for twin in twins]
+        if len(twins) == 1:
+            return first
+        if isinstance(first.node, Leaf):
+            leaf = Leaf(*_pooled(nodes))
+            if (answer := self.tree.prediction(first.node)) != self.tree.prediction(leaf):
+                leaf = evolve(leaf, label=answer)
+            return _Piece(leaf, first.shape)
+        question, columns = first.node.question, [twin.children for twin in twins]
+        if isinstance(question, Groups):
+            question = _with_all_seen(question, nodes)
+            place = {child.shape: i for i, child in enumerate(first.children)}
+            columns = [sorted(each, key=lambda child: place[child.shape]) for each in columns]
+        children = list(map(self.merge, zip(*columns, strict=True)))
+        split = Split(question, tuple(child.node for child in children), *_pooled(nodes))
+        return _Piece(split, first.shape, children)
+
+
+def _answer_key(tree: Tree, output: Output) -> Callable[[Leaf, int | None], Hashable]:
+    """What two leaves must share to be merged."""
+    if output == "rule_id":
+        return lambda leaf, rule: rule
+    if output == "prediction" and tree.classes:
+        return lambda leaf, rule: tree.prediction(leaf)
+
+    def exact(leaf: Leaf, rule: int | None) -> Hashable:
+        # Zero and minus zero are equal, but not the same answer.
+        value = leaf.value if all(leaf.value) else repr(leaf.value)
+        return value, tree.prediction(leaf) if overruled else None
+
+    overruled = bool(tree.classes) and any(leaf.label is not None for leaf in tree.leaves)
+    return exact
+
+
+def _split_key(question: Question, shapes: Sequence[int]) -> Hashable:
+    if not isinstance(question, Groups):
+        return question, *shapes
+    # Neither the order of the groups nor what training saw in the branch of unseen values matters.
+    listed = (
+        (frozenset(group), shapes[i])
+        for i, group in enumerate(question.groups)
+        if i != question.unseen
+    )
+    return question.column, frozenset(listed), shapes[question.missing], shapes[question.unseen]
+
+
+def _within(known: Condition | None, question: Question) -> Sequence[Condition | None]:
+    """What is known of the column in each branch; None for a branch that no row can take."""
+    own = conditions(question)
+    return own if known is None else [intersect(known, condition) for condition in own]
+
+
+def _says_too_much(question: Question, known: Condition, live: Sequence[_Branch]) -> bool:
+    """Whether a question tells apart values that cannot reach it."""
+    if len(live) == 2 and any(isinstance(condition, Missing) for condition, _ in live):
+        return not isinstance(question, IsMissing)
+    return isinstance(question, Groups) and (
+        len(live) < len(question.groups)
+        or not all(holds(known, value) for value in concat(question.groups))
+    )
+
+
+def _tests(piece: _Piece, name: str) -> bool:
+    return isinstance(piece.node, Split) and piece.node.question.column == name
+
+
+def _exit_shapes(top: _Piece, name: str) -> list[int]:
+    shapes, pending = [], list(top.children)
+    while pending:
+        piece = pending.pop()
+        if _tests(piece, name):
+            pending += piece.children
+        else:
+            shapes.append(piece.shape)
+    return shapes
+
+
+def _exits(top: _Piece, name: str, known: Condition | None) -> Iterator[_Branch]:
+    assert isinstance(top.node, Split)
+    for condition, child in zip(_within(known, top.node.question), top.children, strict=True):
+        assert condition is not None
+        if _tests(child, name):
+            yield from _exits(child, name, condition)
+        else:
+            yield _Branch(condition, child)
+
+
+def _runs(exits: Sequence[_Branch]) -> list[list[int]]:
+    """The positions of exits that can be one: adjacent intervals, and missing values with any."""
+    alone = [i for i, (condition, _) in enumerate(exits) if isinstance(condition, Missing)]
+    in_line = (i for i in range(len(exits)) if i not in alone)
+    runs = list(map(list, partitionby(lambda i: exits[i].piece.shape, in_line)))
+    for i in alone:
+        alike = (run for run in runs if exits[run[0]].piece.shape == exits[i].piece.shape)
+        if run := next(alike, None):
+            run.append(i)
+        else:
+            runs.append([i])
+    return runs
+
+
+def _question_for(
+    column: Column, lots: Sequence[Sequence[Condition]]
+) -> tuple[Question, Sequence[int]]:
+    """The question with a branch for each lot of conditions, and the lot in each branch."""
+    places = range(len(lots))
+    missing = next((i for i in places if any(holds(each, None) for each in lots[i])), None)
+    if len(lots) == 2 and missing is not None and list(lots[missing]) == [Missing(column.name)]:
+        return IsMissing(column.name), (1 - missing, missing)
+    amongs = [[each for each in lot if isinstance(each, Among)] for lot in lots]
+    groups = tuple(column.in_order(concat(each.values for each in lot)) for lot in amongs)
+    if column.kind == "boolean":
+        order = (1, 0) if groups[0][0] else (0, 1)
+        return Flag(column.name, order.index(missing or 0)), order
+    # Where no unseen value can come, the longest list is the one to leave untested.
+    unseen = max(
+        places,
+        key=lambda i: (any(each.excluded is not None for each in amongs[i]), len(groups[i])),
+    )
+    return Groups(column.name, groups, unseen if missing is None else missing, unseen), places
+
+
+def _with_all_seen(question: Groups, twins: Sequence[Node]) -> Groups:
+    """The question, listing in its branch of unseen values what any of its twins listed there."""
+    questions = (cast(Groups, cast(Split, twin).question) for twin in twins)
+    seen: dict[Category, None] = dict.fromkeys(concat(q.groups[q.unseen] for q in questions))
+    groups = (tuple(seen) if i == question.unseen else g for i, g in enumerate(question.groups))
+    return evolve(question, groups=tuple(groups))
+
+
+def _pooled(nodes: Sequence[Node]) -> tuple[Stats, tuple[float, ...]]:
+    """The statistics and the value for several nodes' rows taken together."""
+    stats, values = pool([node.stats for node in nodes]), [node.value for node in nodes]
+    if len(set(values)) == 1:
+        return stats, values[0]
+    if all(node.stats.weight and node.value == node.stats.estimate for node in nodes):
+        return stats, stats.estimate
+    whole = stats.weight
+    shares = [node.stats.weight / whole if whole else 1 / len(nodes) for node in nodes]
+    # Rounding could carry a mean just past its parts, and so a probability past 1.
+    return stats, tuple(
+        min(max(fsum(map(mul, shares, parts)), min(parts)), max(parts))
+        for parts in zip(*values, strict=True)
+    )
+
+
+def _rules(top: _Piece) -> list[int | None]:
+    rules, pending = [], [top]
+    while pending:
+        piece = pending.pop()
+        if piece.children:
+            pending += piece.children[::-1]
+        else:
+            rules.append(piece.rule)
+    return rules
