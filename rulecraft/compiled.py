@@ -10,17 +10,19 @@ from numba import njit
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Kernels write only to buffers that their caller made, so they need no reference counting (_nrt),
+# which would cost an atomic operation wherever an array is passed on.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and keep the result on disk where that is possible."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return cast(F, njit(cache=True, **options)(function))
+        return cast(F, njit(nogil=True, cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable
-        return cast(F, njit(**options)(function))
+        return cast(F, njit(nogil=True, **_OPTIONS)(function))
 
 
 def step(function: F) -> F:
     """A part of a kernel: only kernels can call it, which makes it quicker to compile."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(F, njit(error_model="numpy", **options)(function))
+    return cast(F, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))

@@ -201,7 +201,7 @@ def _fits(question: Question, column: Column) -> bool:
 
 
 def is_threshold_for(bound: object, kind: Kind) -> bool:
-    """Whether a column of this kind can be cut here: at a finite float, or a moment like its own."""
+    """Whether a column of this kind can be cut here: a finite float, or a moment like its own."""
     if type(bound) is datetime:
         # Scoring compares float64 microseconds, which skip some moments beyond the year 2255.
         exact = float(microseconds(bound)) == microseconds(bound)

@@ -6,7 +6,7 @@ from rulecraft.compiled import kernel
 from rulecraft.data.table import Array
 
 # Rows that go down together. Their steps are independent, so the processor overlaps them.
-_BLOCK = 128
+BLOCK = 128
 
 
 @kernel
@@ -18,18 +18,18 @@ def route(
     codes: Array,
     targets: Array,
     reached: Array,
+    scratch: Array,
 ) -> None:
     """Set `reached[tree, row]` to a leaf, reading `cells[row * row_step + column_starts[j]]`."""
-    rows = np.empty(_BLOCK, np.uint32)
-    places = np.empty(_BLOCK, np.uint32)
+    rows, places = scratch[0], scratch[1]
     for tree in range(reached.shape[0]):
         out = reached[tree]
         if nodes[tree].child < 0:
             for row in range(len(out)):
                 out[row] = ~nodes[tree].child
             continue
-        for start in range(0, len(out), _BLOCK):
-            moving = min(_BLOCK, len(out) - start)
+        for start in range(0, len(out), BLOCK):
+            moving = min(BLOCK, len(out) - start)
             for i in range(moving):
                 rows[i], places[i] = start + i, tree
             while moving:

@@ -83,14 +83,15 @@ def for_each_row(
     model: Model, data: object, answer: Callable[[Array], Array], threads: int | None
 ) -> Array:
     """Join the answers for chunks of rows. `answer` gets the leaves reached: [tree, row]."""
-    from rulecraft.scoring.kernels import route
+    from rulecraft.scoring.kernels import BLOCK, route
 
     table, form = as_table(data), flat(model)
     cells, n_trees = _cells(model, table), len(form.roots)
 
     def score(start: int, stop: int) -> Array:
         leaves = np.empty((n_trees, stop - start), dtype=np.int64)
-        route(*cells(start, stop), form.nodes, form.codes, form.targets, leaves)
+        scratch = np.empty((2, BLOCK), dtype=np.uint32)
+        route(*cells(start, stop), form.nodes, form.codes, form.targets, leaves, scratch)
         return answer(leaves)
 
     size = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // max(n_trees, len(model.tested_columns))))

@@ -1,0 +1,32 @@
+"""The criteria, and the cost of a node under each: its weight times its impurity."""
+
+from typing import Literal
+
+import numpy as np
+
+from rulecraft.data.table import Array
+from rulecraft.learn.summaries import summary_of
+from rulecraft.model.stats import Stats
+
+Criterion = Literal["entropy", "gini", "gain_ratio", "error", "variance"]
+
+
+def code_of(criterion: Criterion) -> int:
+    """The kernels' number for a criterion. Gain ratio scores a cut by entropy."""
+    from rulecraft.learn.search_kernels import ENTROPY, ERROR, GINI, VARIANCE
+
+    return {"gini": GINI, "error": ERROR, "variance": VARIANCE}.get(criterion, ENTROPY)
+
+
+def costs_of(tallies: Array, criterion: Criterion) -> Array:
+    """The cost of each tally; for entropy, in bits."""
+    from rulecraft.learn.search_kernels import measure
+
+    costs = np.empty(len(tallies))
+    measure(tallies, code_of(criterion), np.zeros(tallies.shape[1]), costs)
+    return costs
+
+
+def impurity(stats: Stats, criterion: Criterion) -> float:
+    """The cost of one node."""
+    return float(costs_of(summary_of([stats]).tallies, criterion)[0])

@@ -1,0 +1,124 @@
+"""The statistics of many nodes at once, as arrays, and their frozen form."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+
+from rulecraft.data.table import Array
+from rulecraft.data.targets import Target
+from rulecraft.learn.entries import ROW_SHIFT
+from rulecraft.model.stats import Counts, Moments, Stats
+
+NO_FLOATS = np.empty(0)
+
+
+@frozen(eq=False)
+class Summary:
+    """A row for each node.
+
+    For classes, `tallies` and `raw` are the weighted and raw counts, and `means` is empty. For
+    numbers, `tallies` holds the weight and the weighted sums of the offsets from `means` and of
+    their squares, and `raw` holds the rows, the mean and the variance.
+    """
+
+    tallies: Array
+    means: Array
+    raw: Array
+
+    def __len__(self) -> int:
+        return len(self.tallies)
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.means.size)
+
+    @property
+    def weights(self) -> Array:
+        return self.tallies[:, 0] if self.is_numeric else np.asarray(self.tallies.sum(axis=1))
+
+    @property
+    def rows(self) -> Array:
+        return self.raw[:, 0] if self.is_numeric else np.asarray(self.raw.sum(axis=1))
+
+    @property
+    def impure(self) -> Array:
+        if self.is_numeric:
+            return np.asarray(self.tallies[:, 2] > 0)
+        return np.asarray(self.tallies.max(axis=1) < self.weights)
+
+    @property
+    def estimates(self) -> Array:
+        """Plain frequencies or means: [node, component]. Every node must have some weight."""
+        return self.means[:, None] if self.is_numeric else self.tallies / self.weights[:, None]
+
+    def stats(self) -> list[Stats]:
+        if self.is_numeric:
+            rows, raw = self.raw[:, 0].astype(np.int64).tolist(), self.raw[:, 1:].T.tolist()
+            weighted = _moments(self.tallies, self.means).T.tolist()
+            return list(map(Moments, rows, *raw, *weighted))
+        return list(map(Counts, as_tuples(self.raw.astype(np.int64)), as_tuples(self.tallies)))
+
+
+def as_tuples(matrix: Array) -> list[tuple[float, ...]]:
+    """The rows of a matrix, as tuples of Python numbers."""
+    return list(zip(*matrix.T.tolist(), strict=True))
+
+
+def summary_of(stats: Sequence[Stats]) -> Summary:
+    """The inverse of `Summary.stats`."""
+    if counts := [each for each in stats if isinstance(each, Counts)]:
+        weighted = np.array([each.weighted for each in counts], dtype=np.float64)
+        return Summary(weighted, NO_FLOATS, np.array([each.raw for each in counts]))
+    moments = [each for each in stats if isinstance(each, Moments)]
+    return Summary(
+        np.array([(m.weight, 0.0, m.weight * m.weighted_variance) for m in moments]),
+        np.array([m.weighted_mean for m in moments]),
+        np.array([(m.rows, m.mean, m.variance) for m in moments]),
+    )
+
+
+def summarise(
+    entries: Array, starts: Array, stops: Array, n_classes: int, y: Array, weights: Array
+) -> Summary:
+    """The summary of each range of entries. `weights` is empty, or comes from `on_grid`."""
+    from rulecraft.learn.summary_kernels import count_classes, sum_moments
+
+    def tally(using: Array) -> tuple[Array, Array]:
+        tallies = np.zeros((len(starts), n_classes or 3))
+        if n_classes:
+            count_classes(entries, starts, stops, using, tallies)
+            return tallies, NO_FLOATS
+        means = np.empty(len(starts))
+        sum_moments(entries, starts, stops, y, using, tallies, means)
+        return tallies, means
+
+    weighted = tally(weights)
+    raw = tally(NO_FLOATS) if len(weights) else weighted
+    return Summary(*weighted, raw[0] if n_classes else _moments(*raw))
+
+
+def on_grid(weights: Array | None) -> Array:
+    """Weights rounded up to a grid so fine that they barely move, yet every sum of them is exact."""
+    if weights is None:
+        return NO_FLOATS
+    spacing = np.ldexp(1.0, np.frexp(weights.max() * len(weights))[1] - 53)
+    return np.asarray(np.ceil(weights / spacing) * spacing)
+
+
+def group_stats(groups: Array, n_groups: int, target: Target, weights: Array | None) -> list[Stats]:
+    """The statistics of the rows with each group number. Rows of no weight do not count."""
+    rows = np.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")
+    if weights is not None:
+        rows = rows[weights[rows] > 0]
+    sizes = np.bincount(groups[rows], minlength=n_groups)
+    stops, n_classes = np.cumsum(sizes), len(target.classes)
+    entries = rows << ROW_SHIFT | (target.values[rows] if n_classes else 0)
+    y = NO_FLOATS if n_classes else np.array(target.values, dtype=np.float64)
+    return summarise(entries, stops - sizes, stops, n_classes, y, on_grid(weights)).stats()
+
+
+def _moments(tallies: Array, means: Array) -> Array:
+    """The weight, mean and variance of each tally."""
+    first, second = (tallies[:, 1:] / np.where(tallies[:, :1] > 0, tallies[:, :1], 1.0)).T
+    return np.column_stack([tallies[:, 0], means, np.maximum(second - first * first, 0.0)])
