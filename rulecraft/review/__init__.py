@@ -1,0 +1,1 @@
+"""Reading, measuring and changing a fitted model."""
