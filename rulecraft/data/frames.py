@@ -18,7 +18,9 @@ def native_columns(data: object) -> tuple[list[object], int, Any] | None:
     """A frame's column names, row count and a native frame to index by name; None for no frame."""
     if nw.dependencies.is_pandas_dataframe(data):
         return list(data.columns), len(data), data
-    if nw.dependencies.is_pyarrow_table(data):
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(
+        data, arrow.Table | arrow.RecordBatch
+    ):
         return list(data.column_names), len(data), data
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):

@@ -1,7 +1,7 @@
 """Whatever a user passes as data, as a Table."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import lru_cache
 from typing import Any
 
@@ -75,7 +75,7 @@ def _table(keys: Sequence[Any], n_rows: int, fetch: Callable[[Any], object]) -> 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Table:
     for name, values in columns.items():
-        if isinstance(values, str | bytes) or not isinstance(values, Collection):
+        if isinstance(values, str | bytes) or not isinstance(values, Sized):
             raise RulecraftError(
                 f"Column {name!r} is a single value. A dict holds a list for each column; "
                 "to pass one row, put it in a list: [row]."
