@@ -102,6 +102,10 @@ def _check_column(column: Column) -> None:
         f"Column {name!r} is of an unknown kind.",
     )
     _require(
+        type(column.monotone) is int and abs(column.monotone) <= 1,
+        f"The monotone direction of {name!r} must be 1, -1 or 0.",
+    )
+    _require(
         len(column.categories) <= (MAX_CATEGORIES if column.kind in CATEGORY_KINDS else 0),
         f"Column {name!r} has too many categories for its kind or the limit ({MAX_CATEGORIES:,}).",
     )

@@ -28,12 +28,14 @@ class Column:
     """A feature as training saw it.
 
     `categories` are all of one type: sorted for kind "category", in their own order for "ordered".
+    `monotone` is 1 if answers were constrained to rise with the column, and -1 if to fall.
     """
 
     name: str
     kind: Kind
     categories: tuple[Category, ...] = ()
     has_missing: bool = False
+    monotone: int = 0
 
     @cached_property
     def codes(self) -> dict[Category, int]:

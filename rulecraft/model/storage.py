@@ -137,7 +137,13 @@ def _answer_record(node: Node) -> Record:
 
 def _read_model(document: Record) -> Model:
     columns = tuple(
-        Column(each["name"], each["kind"], _list(each["categories"]), each["has_missing"])
+        Column(
+            each["name"],
+            each["kind"],
+            _list(each["categories"]),
+            each["has_missing"],
+            each["monotone"],
+        )
         for each in document["columns"]
     )
     costs = tuple(map(_floats, document["costs"]))
