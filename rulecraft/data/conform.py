@@ -24,7 +24,7 @@ _ALSO_READ_AS = {("boolean", "number"), ("date", "timestamp"), ("timestamp", "da
 def conform(table: Table, columns: Sequence[Column]) -> list[Series]:
     """The table's values for a model's columns. Unseen categories get the next codes."""
     for column in columns:
-        if column.name not in table.positions:
+        if table.own_name(column.name) not in table.positions:
             hint = str(unknown("column", column.name, table.names)).partition(f"{column.name!r}. ")[
                 2
             ]

@@ -1,5 +1,6 @@
 """A table of any origin, read a column at a time."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -48,20 +49,28 @@ class Table:
 
     `read(name, like)` may be given the column that the caller hopes for. Text files need it to
     settle a type; in-memory data heeds only a wish for categories. `matrix` is the array that the
-    columns are views of, if there is one.
+    columns are views of, if there is one. `typed_names` says that a person typed the header.
     """
 
     names: tuple[str, ...]
     n_rows: int
     read: Callable[[str, Column | None], Series]
     matrix: Array | None = None
+    typed_names: bool = False
 
     @cached_property
     def positions(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
 
+    def own_name(self, name: str) -> str:
+        """The name as this table has it: a typed header may differ in case and spaces."""
+        if name in self.positions or not self.typed_names:
+            return name
+        alike = [own for own in self.names if loose_spelling(own) == loose_spelling(name)]
+        return alike[0] if len(alike) == 1 else name
+
     def series(self, name: str, like: Column | None = None) -> Series:
-        if name not in self.positions:
+        if (name := self.own_name(name)) not in self.positions:
             raise unknown("column", name, self.names)
         return self.read(name, like)
 
@@ -86,6 +95,11 @@ def distinct_names(names: Iterable[object]) -> tuple[str, ...]:
         twice = next(name for name, count in frequencies(texts).items() if count > 1)
         raise RulecraftError(f"Two columns are named {twice!r}. Rename or drop one.")
     return texts
+
+
+def loose_spelling(text: str) -> str:
+    """What two texts share if they differ only in case, spaces or how accents are encoded."""
+    return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
 
 
 def recode(codes: Array, new_codes: Sequence[float] | Array) -> Array:

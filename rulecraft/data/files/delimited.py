@@ -1,0 +1,144 @@
+"""CSV and TSV. The csv module says what a row is; DuckDB reads the large, regular stretches."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from attrs import frozen
+
+from rulecraft.data.files.bulk import read_bulk
+from rulecraft.data.files.options import FileOptions
+from rulecraft.data.files.rows import (
+    HEAD_ROWS,
+    Cells,
+    ListedCells,
+    Row,
+    Sheet,
+    find_header,
+    is_empty,
+)
+from rulecraft.data.files.source import Source, reading, scratch_copy
+from rulecraft.errors import RulecraftError
+
+_SEPARATORS = ",\t;|"
+_QUOTED = r'"(?:[^"]++|"")*+"'
+_LONGEST_CELL = 2**31 - 1
+# Below this size, starting DuckDB takes longer than it saves.
+BULK_BYTES = 2**20
+BATCH_BYTES = 2**22
+
+
+@frozen
+class Dialect:
+    """`padded` says that spaces stand between separators and quotes."""
+
+    separator: str
+    padded: bool
+
+
+def open_delimited(source: Source, options: FileOptions) -> tuple[Sheet, Dialect]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    skipped = (options.header_line or 1) - 1
+    with reading(source.label), source.open() as file:
+        lines = list(islice(file, skipped, skipped + HEAD_ROWS))
+    separator = options.separator or max(_SEPARATORS, key=lambda each: _regularity(lines, each))
+    quoted = _quoted_cell(separator).finditer("".join(lines))
+    dialect = Dialect(separator, any(found[0] != found[1] for found in quoted))
+
+    def all_rows() -> Iterator[Row]:
+        with reading(source.label), source.open() as file:
+            yield from _parse(islice(file, skipped, None), skipped + 1, dialect, source.label)
+
+    header = find_header(list(islice(all_rows(), HEAD_ROWS)), source.label, options)
+    return Sheet(source.label, header, all_rows, options, separator), dialect
+
+
+def whole(source: Source, sheet: Sheet, dialect: Dialect) -> Cells:
+    """All the rows."""
+    if source.size > BULK_BYTES and not dialect.padded:
+        has_header = sheet.header.line == 1
+        body = source if has_header else scratch_copy(_body(source, sheet), source.label)
+        if cells := read_bulk(body, sheet, sheet.rows, has_header):
+            return cells
+    return sheet.whole()
+
+
+def batches(source: Source, sheet: Sheet, dialect: Dialect) -> Iterator[Cells]:
+    """All the rows, a few megabytes at a time."""
+    if dialect.padded:
+        yield from sheet.batches()
+        return
+    for first_line, lines in _stretches(source, sheet):
+
+        def rows(lines: list[str] = lines, first_line: int = first_line) -> Iterator[Row]:
+            return sheet.checked(_parse(lines, first_line, dialect, source.label))
+
+        cells: Cells | None = None
+        if source.size > BULK_BYTES:
+            stretch = scratch_copy(["".join(lines).encode()], source.label)
+            cells = read_bulk(stretch, sheet, rows, has_header=False)
+        yield cells or ListedCells(list(rows()))
+
+
+def _body(source: Source, sheet: Sheet) -> Iterator[bytes]:
+    return ("".join(lines).encode() for _, lines in _stretches(source, sheet))
+
+
+def _stretches(source: Source, sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
+    """The lines below the header, never parted inside quotes, with the number of the first."""
+    below = (line for line, _ in sheet.all_rows() if line > sheet.header.line)
+    if (first_line := next(below, None)) is None:
+        return
+    inside = rf"[^{re.escape(sheet.separator)}\r\n]"
+    closed = re.compile(rf'(?:[^"]++|(?<={inside})"|{_QUOTED})*+')
+    with reading(source.label), source.open() as file:
+        next(islice(file, first_line - 2, None))
+        while lines := file.readlines(BATCH_BYTES):
+            text = "".join(lines)
+            while '"' in text and (end := closed.match(text)) and end.end() < len(text):
+                if not (more := _through_next_quote(file)):
+                    break
+                lines += more
+                text = text[end.end() :] + "".join(more)
+            yield first_line, lines
+            first_line += len(lines)
+
+
+def _through_next_quote(lines: Iterable[str]) -> list[str]:
+    taken = []
+    for line in lines:
+        taken.append(line)
+        if '"' in line:
+            break
+    return taken
+
+
+def _parse(lines: Iterable[str], first_line: int, dialect: Dialect, label: str) -> Iterator[Row]:
+    if dialect.padded:
+        quoted = _quoted_cell(dialect.separator)
+        lines = (quoted.sub(r"\1", line) for line in lines)
+    reader, line = csv.reader(lines, delimiter=dialect.separator, strict=True), first_line
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise RulecraftError(
+            f"Line {line} of {label} opens a quote that does not close at the end of a cell. "
+            "The file may be cut off; otherwise, quote the whole cell and double any quote in it."
+        ) from error
+
+
+def _quoted_cell(separator: str) -> re.Pattern[str]:
+    inside = rf"[^{re.escape(separator)}\r\n]"
+    return re.compile(rf"(?<!{inside}) *({_QUOTED}) *(?!{inside})")
+
+
+def _regularity(lines: Sequence[str], separator: str) -> tuple[int, int]:
+    """How many rows this separator cuts into the same number of cells, and into how many."""
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    widths = Counter(len(cells) for cells in rows if not is_empty(cells))
+    count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
+    return (count, width) if width > 1 else (0, 0)

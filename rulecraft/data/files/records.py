@@ -1,0 +1,114 @@
+"""JSON Lines and workbooks, as rows of text that are then typed like any CSV file's."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from attrs import evolve
+from toolz import concat
+
+from rulecraft.data.files.options import FileOptions
+from rulecraft.data.files.rows import HEAD_ROWS, Header, Row, Sheet, find_header, note
+from rulecraft.data.files.source import Source, reading
+from rulecraft.data.table import distinct_names
+from rulecraft.errors import RulecraftError, check_choice
+
+
+def open_json_lines(source: Source, options: FileOptions) -> Sheet:
+    """A row for each line, and a column for each key that any line has."""
+    names = tuple(dict.fromkeys(concat(record for _, record in _records(source))))
+    if not names:
+        raise RulecraftError(f"{source.label} is empty, but needs an object on each line.")
+
+    def all_rows() -> Iterator[Row]:
+        for line, record in _records(source):
+            yield line, [_as_text(record.get(name), options) for name in names]
+
+    # An object of nulls is written on purpose, unlike a spreadsheet's empty row.
+    return Sheet(source.label, Header(0, names), all_rows, evolve(options, empty_rows="keep"))
+
+
+def open_workbook(source: Source, options: FileOptions) -> Sheet:
+    """The chosen sheet or else the first. A line is a row's number in the spreadsheet."""
+    grid = _worksheet(source, options.sheet)
+
+    def all_rows() -> Iterator[Row]:
+        for line, values in enumerate(grid, 1):
+            yield line, [_as_text(_whole(value), options) for value in values]
+
+    start = (options.header_line or 1) - 1
+    head = list(islice(all_rows(), start, start + HEAD_ROWS))
+    return Sheet(source.label, find_header(head, source.label, options), all_rows, options)
+
+
+def _records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+    decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
+    with reading(source.label), source.open() as file:
+        for line, text in enumerate(file, 1):
+            if text.isspace():
+                continue
+            try:
+                record = decode(text)
+            except RulecraftError as error:
+                raise RulecraftError(f"Line {line} of {source.label}: {error}") from error
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise RulecraftError(
+                    f"Line {line} of {source.label} is not one whole JSON object. "
+                    "JSON Lines has an object on each line; the file may be cut off."
+                )
+            yield line, record
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        distinct_names(key for key, _ in pairs)
+    return record
+
+
+def _worksheet(source: Source, name: str | None) -> list[list[Any]]:
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    except ImportError as error:
+        raise RulecraftError(
+            f"Reading {source.label} needs python-calamine. Install rulecraft[excel]."
+        ) from error
+    try:
+        with source.path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        if name is not None:
+            check_choice("sheet", name, book.sheet_names)
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        filled = [
+            sheet
+            for sheet in map(book.get_sheet_by_name, [name] if name else shown)
+            if sheet.height
+        ]
+    except CalamineError as error:
+        raise RulecraftError(f"{source.label} is damaged, or is no workbook: {error}.") from error
+    if len(filled) > 1:
+        others = ", ".join(repr(sheet.name) for sheet in filled[1:])
+        note(f"Read sheet {filled[0].name!r} of {source.label}. For {others}, give --sheet.")
+    return filled[0].to_python(skip_empty_area=False) if filled else []
+
+
+def _whole(value: object) -> object:
+    """A workbook keeps every number as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_text(value: object, options: FileOptions) -> str:
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case float():
+            return repr(value).replace(".", options.decimal or ".") if value == value else ""
+        case bool() | list() | dict():
+            return json.dumps(value, ensure_ascii=False)
+        case _:
+            return str(value)

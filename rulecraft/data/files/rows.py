@@ -1,0 +1,188 @@
+"""Rows of text from any file: finding the header among them, and holding the rest to it."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+from attrs import field, frozen
+from toolz import partition_all
+
+from rulecraft.data.files.moments import shows_day_first
+from rulecraft.data.files.numbers import Mark, is_number, settle_marks
+from rulecraft.data.files.options import FileOptions
+from rulecraft.data.table import Array, distinct_names
+from rulecraft.errors import RulecraftError, RulecraftWarning
+from rulecraft.model.text import plural
+
+# The line on which a row starts, and its cells.
+Row = tuple[int, list[str]]
+
+HEAD_ROWS = 200
+BATCH_CELLS = 100_000
+_SAMPLE_CELLS = 50_000
+
+
+class Cells(Protocol):
+    """Some rows of a file, by column."""
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def texts(self, column: int) -> tuple[list[str], Array]:
+        """The distinct texts, and each row's position among them."""
+
+    def numbers(self, column: int) -> Array | None:
+        """The values, if they are already known to be plain numbers."""
+
+    def line(self, row: int) -> int: ...
+
+
+@frozen(eq=False)
+class ListedCells:
+    """Cells held as Python lists."""
+
+    rows: Sequence[Row]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    def texts(self, column: int) -> tuple[list[str], Array]:
+        cells = [cells[column] for _, cells in self.rows]
+        codes = {text: code for code, text in enumerate(dict.fromkeys(cells))}
+        return list(codes), np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))
+
+    def numbers(self, column: int) -> None:
+        return None
+
+    def line(self, row: int) -> int:
+        return self.rows[row][0]
+
+
+@frozen
+class Header:
+    line: int
+    names: tuple[str, ...]
+
+
+@frozen(eq=False)
+class Sheet:
+    """A text file or a worksheet. `all_rows` starts at the top each time, titles and all."""
+
+    label: str
+    header: Header
+    all_rows: Callable[[], Iterator[Row]]
+    options: FileOptions
+    separator: str = ","
+    skipped: list[int] = field(factory=list, init=False)
+
+    def rows(self) -> Iterator[Row]:
+        """The rows of data."""
+        return self.checked(row for row in self.all_rows() if row[0] > self.header.line)
+
+    def checked(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """The rows that are data, each with a cell for every column."""
+        width, keep_empty = len(self.header.names), self.options.empty_rows == "keep"
+        for row in rows:
+            line, cells = row
+            if len(cells) == width and cells[0].strip():
+                yield row
+            elif is_empty(cells):
+                # With one column, an empty line is the only way to write a missing value.
+                if len(cells) < width != 1:
+                    continue
+                if keep_empty:
+                    yield line, [""] * width
+                elif not self.skipped:
+                    self.skipped.append(line)
+                    note(
+                        f"Skipped the rows of {self.label} in which every cell is empty, the "
+                        f"first on line {line}. To keep them, give --empty-rows keep."
+                    )
+            elif len(cells) >= width and is_empty(cells[width:]):
+                yield line, cells[:width]
+            else:
+                raise RulecraftError(
+                    f"Line {line} of {self.label} has {plural(len(cells), 'cell')}, but the header "
+                    f"on line {self.header.line} has {width}. Correct the line, which may be cut "
+                    "off or lack quotes, or give --separator or --header-line."
+                )
+
+    def whole(self) -> ListedCells:
+        return ListedCells(list(self.rows()))
+
+    def batches(self) -> Iterator[ListedCells]:
+        return map(
+            ListedCells, partition_all(BATCH_CELLS // len(self.header.names) + 1, self.rows())
+        )
+
+    @cached_property
+    def sampled(self) -> list[list[str]]:
+        """Each column's distinct texts in the first rows, which are the same for every batch."""
+        width = len(self.header.names)
+        first = ListedCells(list(islice(self.rows(), max(HEAD_ROWS, _SAMPLE_CELLS // width))))
+        return [first.texts(column)[0] for column in range(width)]
+
+    @cached_property
+    def decimal_marks(self) -> list[Mark]:
+        if self.options.decimal:
+            return [Mark(self.options.decimal)] * len(self.sampled)
+        return settle_marks(self.sampled, self.separator)
+
+    @cached_property
+    def day_first(self) -> Callable[[int], bool | None]:
+        """For a column, whether its dates start with the day, wherever the file shows it."""
+        return cache(lambda i: shows_day_first(cells[i].strip() for _, cells in self.rows()))
+
+
+def is_empty(cells: Sequence[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def note(message: str) -> None:
+    warnings.warn(message, RulecraftWarning, stacklevel=2)
+
+
+def find_header(head: Sequence[Row], label: str, options: FileOptions) -> Header:
+    """The header among a file's first rows."""
+    filled = [row for row in head if not is_empty(row[1]) and row[0] >= (options.header_line or 1)]
+    if not filled:
+        raise RulecraftError(f"{label} is empty, but needs a header that names its columns.")
+    titles = 0 if options.header_line else count_titles(filled)
+    line, cells = filled[titles]
+    if titles:
+        note(
+            f"Took line {line} of {label} as the header, and what is above it as a title. "
+            "If that is wrong, give --header-line."
+        )
+    width = max(_extent(row[: len(cells)]) for _, row in filled[titles:])
+    return Header(line, _names(cells[:width], line, label))
+
+
+def count_titles(filled: Sequence[Row]) -> int:
+    """How many of these rows, none of them empty, come before the header."""
+    width = Counter(_extent(cells) for _, cells in filled[::-1]).most_common(1)[0][0]
+    for count, (line, cells) in enumerate(filled):
+        apart = count + 1 < len(filled) and filled[count + 1][0] > line + 1
+        if _extent(cells) > (width - 1 if apart else width // 2):
+            names = [cell.strip() for cell in cells[:width]]
+            is_header = len(names) == width and all(names[1:]) and not is_number(names[0])
+            return count if is_header and sum(map(is_number, names)) <= width // 2 else 0
+    return 0
+
+
+def _extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next((i + 1 for i in reversed(range(len(cells))) if cells[i].strip()), 0)
+
+
+def _names(cells: Sequence[str], line: int, label: str) -> tuple[str, ...]:
+    names = [cell.strip() or f"column {i + 1}" for i, cell in enumerate(cells)]
+    try:
+        return distinct_names(names)
+    except RulecraftError as error:
+        raise RulecraftError(f"Line {line} of {label}: {error}") from error
