@@ -28,15 +28,18 @@ COLUMN_GROUP = 32
 _N_LOG_N = np.arange(16_384) * np.log2(np.maximum(np.arange(16_384), 1))
 
 # The best split of one node on one column. `size` counts the rows up to an ordered cut, or the
-# categories listed in `Found.members`. `information` is the cost of the branches' sizes.
+# categories listed in `Found.members`. Gain ratio needs the last two: the number of possible
+# thresholds, and the cost of the branches' sizes.
 CUT = np.dtype(
     [
         ("size", np.int32),
         ("branches", np.int32),
         ("missing", np.int32),
         ("heaviest", np.int32),
+        ("choices", np.int32),
         ("information", np.float64),
-    ]
+    ],
+    align=True,
 )
 # Rows `low` to `high` of a column, within which no cut can cost less than `bound`.
 BLOCK = np.dtype([("column", np.int64), ("low", np.int64), ("high", np.int64), ("bound", float)])
@@ -222,6 +225,9 @@ def _search_ordered(
             _blend(work.missing[column - first], 0.0, work.nothing, 0.0)
             _add_rows(rows, rows.entries[column, high:stop], centre, work.missing[column - first])
             _blend(left, 0.0, work.nothing, 0.0)
+            for i in range(low + 1, high if rules.every_column else 0):
+                step_up = (rows.entries[column, i] ^ rows.entries[column, i - 1]) >> RANK_SHIFT
+                found.cuts[node, column].choices += step_up > 0
         else:
             stacked -= 1
             block = work.blocks[stacked]

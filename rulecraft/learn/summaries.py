@@ -52,6 +52,10 @@ class Summary:
         """Plain frequencies or means: [node, component]. Every node must have some weight."""
         return self.means[:, None] if self.is_numeric else self.tallies / self.weights[:, None]
 
+    def take(self, nodes: Array) -> "Summary":
+        means = self.means[nodes] if self.is_numeric else self.means
+        return Summary(self.tallies[nodes], means, self.raw[nodes])
+
     def stats(self) -> list[Stats]:
         if self.is_numeric:
             rows, raw = self.raw[:, 0].astype(np.int64).tolist(), self.raw[:, 1:].T.tolist()

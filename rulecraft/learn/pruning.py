@@ -1,0 +1,181 @@
+"""Pruning, as pure functions from a tree to a smaller tree that shares what it keeps."""
+
+from functools import cached_property
+from statistics import NormalDist
+from typing import Literal, get_args
+
+import numpy as np
+from attrs import field, frozen
+
+from rulecraft.data.inputs import as_table
+from rulecraft.data.table import Array
+from rulecraft.data.targets import known_target, read_weights
+from rulecraft.errors import RulecraftError, check_choice
+from rulecraft.learn.complexity import leaf_prices, split_gains, sum_above
+from rulecraft.learn.impurity import Criterion, costs_of
+from rulecraft.learn.outline import Outline, outline
+from rulecraft.learn.settings import check_number
+from rulecraft.learn.summaries import group_stats, summary_of
+from rulecraft.model.checks import require_tree
+from rulecraft.model.tree import Tree
+from rulecraft.scoring.predict import leaf_index
+
+Method = Literal["cost_complexity", "pessimistic", "reduced_error"]
+
+_CONFIDENCE = 0.25
+_OPTIONS: dict[Method, tuple[str, ...]] = {
+    "cost_complexity": ("alpha", "max_leaves", "criterion"),
+    "pessimistic": ("confidence",),
+    "reduced_error": ("data", "target", "weights"),
+}
+
+
+@frozen(eq=False)
+class PruningStep:
+    """The smallest tree with the least `impurity + alpha * n_leaves`, up to the next step's alpha."""
+
+    alpha: float
+    n_leaves: int
+    impurity: float
+    _shape: Outline = field(repr=False)
+    _prices: Array = field(repr=False)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self._shape.rebuilt(self._prices > self.alpha)
+
+
+def pruning_path(tree: Tree, criterion: Criterion | None = None) -> tuple[PruningStep, ...]:
+    """The nested trees of weakest-link pruning, from alpha 0 to the root alone."""
+    shape = _outline_with_counts(tree)
+    scoring = _criterion(tree, criterion)
+    gains = split_gains(shape, scoring) / shape.summary.weights[0]
+    prices = leaf_prices(shape, gains)
+    alphas = np.unique(np.append(prices, 0.0))
+    leaves = 1 + sum_above(prices, np.maximum(shape.branches - 1, 0), alphas)
+    whole = costs_of(shape.summary.tallies[:1], scoring)[0] / shape.summary.weights[0]
+    impurities = np.maximum(whole - sum_above(prices, gains, alphas), 0.0)
+    steps = zip(alphas.tolist(), leaves.tolist(), impurities.tolist(), strict=True)
+    return tuple(PruningStep(*step, shape, prices) for step in steps)
+
+
+def prune(
+    tree: Tree,
+    method: Method | None = None,
+    *,
+    alpha: float | None = None,
+    max_leaves: int | None = None,
+    criterion: Criterion | None = None,
+    confidence: float | None = None,
+    data: object = None,
+    target: object = None,
+    weights: object = None,
+) -> Tree:
+    """A smaller tree. The method follows from the options given, and is pessimistic by default.
+
+    Cost-complexity takes `alpha`, the price of a leaf, or `max_leaves`. Pessimistic takes C4.5's
+    `confidence` (0.25). Reduced-error takes held-out `data`.
+    """
+    given = [name for name, value in locals().items() if value is not None][
+        1 + (method is not None) :
+    ]
+    implied = [each for each, names in _OPTIONS.items() if set(names) & set(given)]
+    method = method or (implied[0] if implied else "pessimistic")
+    check_choice("pruning method", method, get_args(Method))
+    if stray := [name for name in given if name not in _OPTIONS[method]]:
+        raise RulecraftError(
+            f"{stray[0]} does not apply to {method} pruning, which takes {', '.join(_OPTIONS[method])}."
+        )
+    if method == "cost_complexity":
+        return _by_complexity(tree, alpha, max_leaves, criterion)
+    if method == "pessimistic":
+        return pessimistic(tree, _CONFIDENCE if confidence is None else confidence)
+    return _by_held_out_error(tree, data, target, weights)
+
+
+def pessimistic(tree: Tree, confidence: float = _CONFIDENCE) -> Tree:
+    """Collapse each split whose leaves, at their upper confidence limits, err no less than it would."""
+    check_number("confidence", confidence, 1e-9, 0.5)
+    shape = _outline_with_counts(tree)
+    if not tree.classes:
+        raise RulecraftError("Pessimistic pruning is for classes. Give alpha, max_leaves or data.")
+    summary = shape.summary
+    # Weights that are fractions of a row, such as ones that sum to 1, count as rows.
+    rows = np.maximum(summary.weights * max(1.0, summary.rows[0] / summary.weights[0]), 1e-9)
+    stakes = summary.tallies @ _cost_matrix(tree).max(axis=1)
+    rates = _mistakes(shape, summary.tallies) / np.where(stakes > 0, stakes, 1.0)
+    return _keep_improvements(shape, stakes * _upper_limit(rates, rows, confidence))
+
+
+def _upper_limit(rates: Array, rows: Array, confidence: float) -> Array:
+    """The binomial upper limit: exact without errors, else Wilson's, with half an error added."""
+    z, rate = NormalDist().inv_cdf(1 - confidence), np.minimum(rates + 0.5 / rows, 1.0)
+    spread = z * np.sqrt(rate * (1 - rate) / rows + z * z / (4 * rows * rows))
+    wilson = (rate + z * z / (2 * rows) + spread) / (1 + z * z / rows)
+    return np.where(rates > 0, wilson, 1 - confidence ** (1 / rows))
+
+
+def _by_complexity(
+    tree: Tree, alpha: float | None, max_leaves: int | None, criterion: Criterion | None
+) -> Tree:
+    if (alpha is None) == (max_leaves is None):
+        raise RulecraftError("Cost-complexity pruning takes one of alpha and max_leaves.")
+    path = pruning_path(tree, criterion)
+    if max_leaves is not None:
+        check_number("max_leaves", max_leaves, 1, whole=True)
+        return next(step for step in path if step.n_leaves <= max_leaves).tree
+    check_number("alpha", alpha, 0)
+    return next(step for step in reversed(path) if step.alpha <= (alpha or 0.0)).tree
+
+
+def _by_held_out_error(tree: Tree, data: object, target: object, weights: object) -> Tree:
+    shape = outline(require_tree(tree, "prune"))
+    if data is None or not (table := as_table(data)).n_rows:
+        raise RulecraftError("Reduced-error pruning needs held-out rows. Pass them as data=.")
+    answers = known_target(table, tree.schema, target)
+    truth = summary_of(
+        group_stats(leaf_index(tree, table), tree.n_leaves, answers, read_weights(table, weights))
+    )
+    if tree.classes:
+        # A label that the tree does not know is a mistake whatever is pruned.
+        return _keep_improvements(
+            shape, _mistakes(shape, shape.summed_up(truth.tallies[:, : len(tree.classes)]))
+        )
+    centre = tree.root.value[0]
+    values = np.array([node.value[0] for node in shape.nodes]) - centre
+    sums = shape.summed_up(truth.weights * (truth.means - centre))
+    return _keep_improvements(shape, values * (shape.summed_up(truth.weights) * values - 2 * sums))
+
+
+def _keep_improvements(shape: Outline, errors: Array) -> Tree:
+    """The smallest subtree with the least error, given each node's error as a leaf."""
+    least, splitting = errors.tolist(), np.zeros(len(errors), dtype=np.bool_)
+    for node in np.flatnonzero(shape.branches)[::-1].tolist():
+        below = sum(least[child] for child in shape.children[node])
+        if below < least[node] - 1e-12 * abs(least[node]):
+            least[node], splitting[node] = below, True
+    return shape.rebuilt(splitting)
+
+
+def _mistakes(shape: Outline, counts: Array) -> Array:
+    """The cost of each node's label on rows with these class counts."""
+    tree = shape.tree
+    position = {label: i for i, label in enumerate(tree.classes)}
+    labels = [position[tree.prediction(node)] for node in shape.nodes]
+    return np.asarray((counts * _cost_matrix(tree).T[labels]).sum(axis=1))
+
+
+def _cost_matrix(tree: Tree) -> Array:
+    return np.array(tree.schema.costs) if tree.schema.costs else 1 - np.eye(len(tree.classes))
+
+
+def _outline_with_counts(tree: Tree) -> Outline:
+    if not require_tree(tree, "Pruning").root.stats.rows:
+        raise RulecraftError("This tree has no training counts to prune by. Get them with refit.")
+    return outline(tree)
+
+
+def _criterion(tree: Tree, criterion: Criterion | None) -> Criterion:
+    choices: tuple[Criterion, ...] = ("entropy", "gini", "error") if tree.classes else ("variance",)
+    check_choice("criterion for this tree:", criterion or choices[0], choices)
+    return criterion or choices[0]
