@@ -1,0 +1,204 @@
+"""XGBoost's models, read from its JSON or UBJSON document."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from math import inf, log, nan, nextafter
+from typing import Any
+
+from toolz import groupby, interleave
+
+from rulecraft.errors import RulecraftError
+from rulecraft.importers import ubjson
+from rulecraft.importers.estimators import classes_of
+from rulecraft.importers.features import (
+    Coded,
+    Feature,
+    Inputs,
+    is_gap,
+    numbered,
+    relabelled,
+    self_coded,
+    stepped,
+    to_float32,
+)
+from rulecraft.importers.source import (
+    Cut,
+    Members,
+    Source,
+    SourceLeaf,
+    SourceSplit,
+    SourceTree,
+    array_names,
+    check_size,
+    even_odds_margin,
+    numbered_classes,
+    with_wrapper_classes,
+)
+from rulecraft.model.forest import Boosting, Link
+
+_OBJECTIVES: dict[Link, str] = {
+    "identity": "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
+    "reg:quantileerror rank:pairwise rank:ndcg rank:map binary:logitraw",
+    "exp": "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
+    "logistic": "binary:logistic reg:logistic",
+    "softmax": "multi:softprob multi:softmax",
+}
+_LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+
+Record = Mapping[str, Any]
+
+
+def read_booster(booster: Any) -> Source:
+    return _read(_learner(booster), stop_at_best=False)
+
+
+def read_wrapper(estimator: Any) -> Source:
+    if not is_gap(estimator.missing):
+        raise RulecraftError(
+            f"missing={estimator.missing!r} cannot be matched by thresholds. "
+            "Turn that value into NaN in the data and fit again."
+        )
+    source = _read(_learner(estimator.get_booster()), stop_at_best=True)
+    return with_wrapper_classes(source, classes_of(estimator), estimator.objective)
+
+
+def read_document(document: Record) -> Source:
+    """A saved model, which answers as whatever saved it: a wrapper marks its files."""
+    if "learner" not in document:
+        raise RulecraftError(
+            "It is JSON, but not what XGBoost's save_model writes. A dump is not enough, and "
+            "a rulecraft model needs no importing."
+        )
+    learner = document["learner"]
+    return _read(learner, stop_at_best="scikit_learn" in learner["attributes"])
+
+
+def _learner(booster: Any) -> Any:
+    return ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
+
+
+def _read(learner: Record, stop_at_best: bool) -> Source:
+    """After early stopping, a wrapper predicts with the best rounds but a Booster with all."""
+    settings, booster = learner["learner_model_param"], learner["gradient_booster"]
+    if booster["name"] == "gblinear":
+        raise RulecraftError("booster='gblinear' has no trees. Fit with 'gbtree'.")
+    if int(settings.get("num_target", 1)) > 1:
+        raise RulecraftError("It has several outputs. Fit a model for each target or quantile.")
+    model = booster.get("gbtree", booster)["model"]
+    records, n_scores = model["trees"], max(int(settings["num_class"]), 1)
+    if stop_at_best and "best_iteration" in learner["attributes"]:
+        per_round = n_scores * int(model["gbtree_model_param"]["num_parallel_tree"])
+        records = records[: (int(learner["attributes"]["best_iteration"]) + 1) * per_round]
+    check_size(len(records), n_scores)
+    weights = booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(records)
+    trees = [_tree(record, float(to_float32(weights[i]))) for i, record in enumerate(records)]
+    boosting = _boosting(learner["objective"]["name"], settings["base_score"], n_scores)
+    return Source(
+        _in_turns(trees, model["tree_info"], n_scores),
+        learner.get("feature_names") or array_names(int(settings["num_feature"])),
+        partial(_prepared, _frame_categories(model), _codes_tested(trees)),
+        numbered_classes(boosting.link, n_scores),
+        boosting,
+    )
+
+
+def _boosting(objective: str, base_score: str, n_scores: int) -> Boosting:
+    if objective not in _LINKS:
+        raise RulecraftError(
+            f"The objective {objective!r:.80} cannot be matched. Use one of {', '.join(_LINKS)}."
+        )
+    link, base = _LINKS[objective], to_float32(json.loads(base_score)).ravel().tolist()
+    # The base score is saved as a prediction, on the far side of the link.
+    if link == "exp":
+        base = [log(score) for score in base]
+    elif link == "logistic":
+        # XGBoost's own float32 steps: near 1, they lose digits that its answers then lack.
+        odds_against = [float(to_float32(to_float32(1 / score) - 1)) for score in base]
+        base = [-log(odds) - even_odds_margin(24) for odds in odds_against]
+    return Boosting(link, tuple(base * n_scores if len(base) == 1 else base))
+
+
+def _in_turns(trees: list[SourceTree], owners: Sequence[int], n_scores: int) -> list[SourceTree]:
+    """The trees with the classes taking turns. Parallel trees are saved a class at a time."""
+    by_class = groupby(owners.__getitem__, range(len(trees)))
+    if any(len(by_class.get(k, ())) * n_scores != len(trees) for k in range(n_scores)):
+        raise ValueError("the classes have different numbers of trees")
+    return [trees[i] for i in interleave(by_class[k] for k in range(n_scores))]
+
+
+def _tree(record: Record, weight: float) -> SourceTree:
+    if int(record["tree_param"]["size_leaf_vector"]) > 1:
+        raise RulecraftError("multi_strategy='multi_output_tree' is not read. Fit without it.")
+    numbers = to_float32(record["split_conditions"]).tolist()
+    keys = "categories_nodes", "categories_segments", "categories_sizes"
+    codes = {
+        i: frozenset(map(int, record["categories"][start : start + size]))
+        for i, start, size in zip(*(record.get(key, ()) for key in keys), strict=True)
+    }
+
+    def convert(i: int, left: int, right: int) -> SourceLeaf | SourceSplit:
+        if left == -1:
+            return SourceLeaf(i, (numbers[i] * weight,), float(record["sum_hessian"][i]))
+        feature, missing_left = record["split_indices"][i], bool(record["default_left"][i])
+        if i in codes:  # the listed categories go right
+            return SourceSplit(Members(feature, codes[i], not missing_left), (right, left))
+        # The test is `<`, which nothing passes at minus infinity.
+        at_most = nextafter(numbers[i], -inf) if numbers[i] > -inf else nan
+        return SourceSplit(Cut(feature, at_most, missing_left), (left, right))
+
+    children = zip(record["left_children"], record["right_children"], strict=True)
+    return [convert(i, *pair) for i, pair in enumerate(children)]
+
+
+def _frame_categories(model: Record) -> dict[int, Sequence[Any]]:
+    """The categories of each feature that a frame supplied, which XGBoost keeps from 3.1 on."""
+
+    def categories(column: Record) -> Sequence[Any]:
+        if "offsets" not in column:
+            return list(column["values"])
+        utf8 = bytes(byte & 0xFF for byte in column["values"])
+        return [utf8[start:stop].decode() for start, stop in pairwise(column["offsets"])]
+
+    columns = model["cats"]["enc"] if "cats" in model else []
+    return {i: found for i, column in enumerate(columns) if (found := categories(column))}
+
+
+def _codes_tested(trees: Sequence[SourceTree]) -> dict[int, set[int]]:
+    codes: dict[int, set[int]] = {}
+    for node in (node for tree in trees for node in tree):
+        if isinstance(node, SourceSplit) and isinstance(node.test, Members):
+            codes.setdefault(node.test.feature, set()).update(node.test.codes)
+    return codes
+
+
+def _prepared(
+    categories: Mapping[int, Sequence[Any]], codes: Mapping[int, set[int]], inputs: Inputs
+) -> list[Feature]:
+    def prepare(i: int, feature: Feature) -> Feature:
+        if inputs.sparse:
+            feature = _with_zero_missing(feature)
+        if i in categories:
+            return numbered(feature, categories[i], unknown=-1)
+        return self_coded(feature, codes[i]) if i in codes else stepped(feature, to_float32)
+
+    return [prepare(i, feature) for i, feature in enumerate(inputs.features)]
+
+
+def _with_zero_missing(feature: Feature) -> Coded:
+    if not isinstance(feature, Coded):
+        raise RulecraftError(
+            f"The pipeline hands XGBoost a sparse matrix, where a zero in {feature.name!r} counts "
+            "as missing. Fit again with ColumnTransformer(sparse_threshold=0)."
+        )
+    return relabelled(feature, lambda number: number or nan)
+
+
+READERS: dict[str, Callable[[Any], Source]] = {
+    "xgboost.Booster": read_booster,
+    **{
+        f"xgboost.XGB{role}": read_wrapper
+        for role in ("Classifier", "Regressor", "Ranker", "RFClassifier", "RFRegressor")
+    },
+}
