@@ -36,6 +36,10 @@ from rulecraft.model.storage import load as load
 from rulecraft.model.storage import save as save
 from rulecraft.model.tree import Tree as Tree
 from rulecraft.proof.verification import verify as verify
+from rulecraft.review.changes import Collapse as Collapse
+from rulecraft.review.changes import ForceSplit as ForceSplit
+from rulecraft.review.changes import MoveThreshold as MoveThreshold
+from rulecraft.review.changes import SetLabel as SetLabel
 from rulecraft.review.diffing import diff as diff
 from rulecraft.review.editing import edit as edit
 from rulecraft.review.editing import refit as refit

@@ -1,0 +1,44 @@
+"""Reading data for a review: its rows, its true answers, and single values."""
+
+from functools import cache
+
+import numpy as np
+from attrs import evolve
+
+from rulecraft.data.conform import conform_series
+from rulecraft.data.inputs import as_series, as_table
+from rulecraft.data.table import Table
+from rulecraft.data.targets import Target, known_target
+from rulecraft.errors import RulecraftError
+from rulecraft.model.schema import Column, Schema, Value
+
+
+def read_rows(data: object) -> Table:
+    """The data as a table with some rows, each column encoded once however often it is scored."""
+    table = as_table(data)
+    if not table.n_rows:
+        raise RulecraftError("The data has no rows. Pass a table with at least one.")
+    return evolve(table, read=cache(table.read))
+
+
+def target_if_any(table: Table, schema: Schema, target: object) -> Target | None:
+    """The true answers; None if none are asked for, and the model's column is absent or blank."""
+    if target is None:
+        if schema.target is None or schema.target not in table.positions:
+            return None
+        like = Column(schema.target, "category" if schema.classes else "number", schema.classes)
+        if np.isnan(table.series(like.name, like).values).all():
+            return None
+    return known_target(table, schema, target)
+
+
+def refuse_without_data(**options: object) -> None:
+    """Refuse the options that were given, for a call that has no data to apply them to."""
+    for name, value in options.items():
+        if value is not None:
+            raise RulecraftError(f"{name} applies to data, and none was given. Pass the data too.")
+
+
+def read_value(value: object, column: Column) -> Value:
+    """One value as the model reads it in this column."""
+    return conform_series(as_series(column.name, [value], column), column).to_list()[0]
