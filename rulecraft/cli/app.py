@@ -1,14 +1,16 @@
 """The entry point: the list of commands, and errors as one line."""
 
 import io
+import os
+import signal
 import sys
 import warnings
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rulecraft.cli.common import say
+from rulecraft.cli.common import say, with_file_options
 from rulecraft.errors import RulecraftError
 
 # Each command is the function of its own name in one of these modules.
@@ -24,6 +26,10 @@ _COMMANDS = {
 }
 # Status 1 is kept for a finding: a difference or drift.
 _BAD_INPUT = 2
+# What a shell reports for a program that the signal ended.
+_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
+# typer has no public name for the parent of all its usage errors.
+_UsageError: Any = typer.BadParameter.__base__
 
 
 def _show_version(asked: bool) -> None:
@@ -46,23 +52,58 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     """The application; with the name of a command, just that command, which is quicker to build."""
     app = typer.Typer(
         add_completion=False,
-        no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
     )
     app.callback()(_overview)
     homes = {name: module for module, names in _COMMANDS.items() for name in names}
     for name in [wanted] if wanted in homes else homes:
-        app.command(name)(getattr(import_module(f"rulecraft.cli.{homes[name]}"), name))
+        command = getattr(import_module(f"rulecraft.cli.{homes[name]}"), name)
+        app.command(name)(with_file_options(command))
     return app
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+    # Leaving by an exception removes drafts and temporary copies.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
-        build_app(*sys.argv[1:2])(prog_name="rulecraft")
+        status = _run(sys.argv[1:] or ["--help"])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    except OSError as error:
+        # What is still buffered would fail again as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else _fail(str(error))
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    """Run a command and give its status. typer's own runner would give 1 for a closed pipe."""
+    program = typer.main.get_command(build_app(arguments[0]))
+    try:
+        with program.make_context("rulecraft", list(arguments)) as context:
+            program.invoke(context)
+    except typer.Exit as stop:
+        return stop.exit_code
     except RulecraftError as error:
-        say(f"Error: {error}")
-        sys.exit(_BAD_INPUT)
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("There is not enough memory. Use fewer rows or columns.")
+    except _UsageError as error:
+        command = error.ctx.command_path if error.ctx else "rulecraft"
+        return _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.")
+    except RuntimeError as error:
+        # DuckDB reports Ctrl-C as an error of its own.
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            return _INTERRUPTED
+        raise
+    return 0
+
+
+def _fail(message: str) -> int:
+    say(f"Error: {message}")
+    return _BAD_INPUT

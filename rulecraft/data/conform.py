@@ -31,7 +31,7 @@ def conform(table: Table, columns: Sequence[Column]) -> list[Series]:
             raise RulecraftError(
                 f"The model tests column {column.name!r}, which the data lacks. {hint}"
             )
-    return [conform_series(table.series(column.name, column), column) for column in columns]
+    return [conform_series(table.series(table.own_name(c.name), c), c) for c in columns]
 
 
 def conform_series(series: Series, column: Column) -> Series:

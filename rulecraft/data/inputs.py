@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from toolz import concat
@@ -14,7 +14,7 @@ from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import CATEGORY_KINDS, Column
 
 
-def as_table(data: object) -> Table:
+def as_table(data: object, empty_rows: Literal["skip", "keep"] = "skip") -> Table:
     """A frame, a dict of columns, a list of dicts, a 2-D array or a file's path, as a Table."""
     match data:
         case Table():
@@ -24,7 +24,7 @@ def as_table(data: object) -> Table:
         case str() | os.PathLike():
             from rulecraft.data.files import read_table
 
-            return read_table(data)
+            return read_table(data, empty_rows=empty_rows)
         case Mapping():
             return _from_columns(data)
         case list() | tuple() if all(isinstance(row, Mapping) for row in data):

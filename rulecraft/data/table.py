@@ -70,7 +70,7 @@ class Table:
         return alike[0] if len(alike) == 1 else name
 
     def series(self, name: str, like: Column | None = None) -> Series:
-        if (name := self.own_name(name)) not in self.positions:
+        if name not in self.positions:
             raise unknown("column", name, self.names)
         return self.read(name, like)
 

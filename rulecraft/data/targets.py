@@ -75,7 +75,8 @@ def known_target(table: Table, schema: Schema, target: object = None) -> Target:
     if target is None and schema.target is None:
         raise RulecraftError("The model does not know its target's name. Pass target=.")
     reference = schema.target if target is None else target
-    name = column_name(reference)
+    if (name := column_name(reference)) is not None:
+        reference = table.own_name(name)
     if not schema.classes:
         series = _per_row(table, reference, "target", Column(name or "target", "number"))
         return Target(name, (), _finite_numbers(series))

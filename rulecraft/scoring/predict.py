@@ -85,7 +85,7 @@ def for_each_row(
     """Join the answers for chunks of rows. `answer` gets the leaves reached: [tree, row]."""
     from rulecraft.scoring.kernels import BLOCK, route
 
-    table, form = as_table(data), flat(model)
+    table, form = as_table(data, empty_rows="keep"), flat(model)
     cells, n_trees = _cells(model, table), len(form.roots)
 
     def score(start: int, stop: int) -> Array:

@@ -80,11 +80,12 @@ def read_bulk(
         )
     except duckdb.Error:
         return None
-    [(n_rows, any_empty)] = connection.execute(
-        "SELECT count(*), bool_or(is_empty) FROM cells"
+    [(n_rows, n_empty)] = connection.execute(
+        "SELECT count(*), count(*) FILTER (is_empty) FROM cells"
     ).fetchall()
-    if any_empty and sheet.options.empty_rows == "skip":
-        return None
+    if n_empty and not sheet.keeps_empty_rows():
+        connection.execute("DELETE FROM cells WHERE is_empty")
+        scan, n_rows = f"(FROM {scan} WHERE NOT ({is_empty}))", n_rows - n_empty
     return BulkCells(connection, source, scan, numeric, n_rows, rows)
 
 

@@ -53,13 +53,11 @@ class Parquet:
             return fetch_texts(self.connection, text, self.relation)
 
     def batches(self) -> Iterator["Parquet"]:
+        scan = _scan(self.source, len(self.names), numbered=True)
         for start in range(0, self.n_rows or 1, BATCH_ROWS):
             rows = f"place >= {start} AND place < {start + BATCH_ROWS}"
-            yield evolve(
-                self,
-                relation=f"(FROM {_scan(self.source, len(self.names), numbered=True)} WHERE {rows})",
-                n_rows=min(BATCH_ROWS, self.n_rows - start),
-            )
+            count = min(BATCH_ROWS, self.n_rows - start)
+            yield evolve(self, relation=f"(FROM {scan} WHERE {rows})", n_rows=count)
 
     def _read(self, name: str, like: Column | None) -> Series:
         position = self.names.index(name)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from attrs import evolve
 from toolz import concat
 
 from rulecraft.data.files.options import FileOptions
@@ -25,8 +24,7 @@ def open_json_lines(source: Source, options: FileOptions) -> Sheet:
         for line, record in _records(source):
             yield line, [_as_text(record.get(name), options) for name in names]
 
-    # An object of nulls is written on purpose, unlike a spreadsheet's empty row.
-    return Sheet(source.label, Header(0, names), all_rows, evolve(options, empty_rows="keep"))
+    return Sheet(source.label, Header(0, names), all_rows, options)
 
 
 def open_workbook(source: Source, options: FileOptions) -> Sheet:

@@ -78,7 +78,7 @@ class Sheet:
     all_rows: Callable[[], Iterator[Row]]
     options: FileOptions
     separator: str = ","
-    skipped: list[int] = field(factory=list, init=False)
+    _noted: set[str] = field(factory=set, init=False)
 
     def rows(self) -> Iterator[Row]:
         """The rows of data."""
@@ -86,23 +86,14 @@ class Sheet:
 
     def checked(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The rows that are data, each with a cell for every column."""
-        width, keep_empty = len(self.header.names), self.options.empty_rows == "keep"
+        width = len(self.header.names)
         for row in rows:
             line, cells = row
             if len(cells) == width and cells[0].strip():
                 yield row
             elif is_empty(cells):
-                # With one column, an empty line is the only way to write a missing value.
-                if len(cells) < width != 1:
-                    continue
-                if keep_empty:
+                if (len(cells) >= width or width == 1) and self.keeps_empty_rows():
                     yield line, [""] * width
-                elif not self.skipped:
-                    self.skipped.append(line)
-                    note(
-                        f"Skipped the rows of {self.label} in which every cell is empty, the "
-                        f"first on line {line}. To keep them, give --empty-rows keep."
-                    )
             elif len(cells) >= width and is_empty(cells[width:]):
                 yield line, cells[:width]
             else:
@@ -111,6 +102,21 @@ class Sheet:
                     f"on line {self.header.line} has {width}. Correct the line, which may be cut "
                     "off or lack quotes, or give --separator or --header-line."
                 )
+
+    def keeps_empty_rows(self) -> bool:
+        """Whether a row of empty cells, which the file has, is data. The user is told once."""
+        # In one column, or in JSON with its lack of a header, such a row is there on purpose.
+        if len(self.header.names) == 1 or not self.header.line:
+            return True
+        keep = self.options.empty_rows == "keep"
+        done = "count as rows of missing values" if keep else "are skipped"
+        if done not in self._noted:
+            self._noted.add(done)
+            note(
+                f"In {self.label}, rows whose cells are all empty {done}. "
+                f"Give --empty-rows {'skip' if keep else 'keep'} to change that."
+            )
+        return keep
 
     def whole(self) -> ListedCells:
         return ListedCells(list(self.rows()))

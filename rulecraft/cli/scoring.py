@@ -1,0 +1,139 @@
+"""The command that scores a file, a batch at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from rulecraft.cli.common import (
+    DataPath,
+    ModelPath,
+    OutputPath,
+    destination,
+    file_options,
+    protect,
+)
+from rulecraft.errors import RulecraftError, check_choice
+from rulecraft.spreadsheet import as_cell
+
+if TYPE_CHECKING:
+    from rulecraft.data.files import Batch
+    from rulecraft.data.table import Array, Table
+    from rulecraft.model.forest import Model
+
+# A spreadsheet may also part cells at a semicolon or a tab, and so start a formula mid-cell.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_CELLS_AT_ONCE = 2**20
+
+
+def predict(
+    model: ModelPath,
+    data: DataPath,
+    output: OutputPath = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Copy this input column to the output. Can be repeated."),
+    ] = None,
+    keep_all: Annotated[bool, Option("--keep-all", help="Copy every input column.")] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", "--proba", help="Add each class's probability.")
+    ] = False,
+    rule_id: Annotated[
+        bool, Option("--rule-id", help="Add the id of the rule that decided.")
+    ] = False,
+) -> None:
+    """Score a table of any size: CSV with a "prediction" for each row, in order."""
+    from rulecraft.data.files import FileOptions, read_batches
+    from rulecraft.model.storage import load
+
+    protect(output, model, data)
+    loaded = load(model)
+    added = _added_names(loaded, probabilities, rule_id)
+    batches = read_batches(data, FileOptions(**{"empty_rows": "keep"} | file_options()))
+    with destination(output) as file:
+        for number, batch in enumerate(batches):
+            kept = batch.table.names if keep_all else _kept_names(batch.table, keep or [])
+            header = "" if number else _header(kept, added)
+            for text in _lines(loaded, batch, kept, probabilities, rule_id):
+                file.write(header + text)
+                header = ""
+
+
+def _added_names(model: "Model", probabilities: bool, rule_id: bool) -> list[str]:
+    from rulecraft.model.forest import Forest
+
+    names = ["prediction"]
+    if probabilities:
+        if not model.classes:
+            raise RulecraftError("This model predicts numbers, so it has no --probabilities.")
+        names += [f"probability_{label}" for label in model.classes]
+    if rule_id and isinstance(model, Forest):
+        return names + [f"rule_id_{i + 1}" for i in range(len(model.trees))]
+    return names + ["rule_id"] * rule_id
+
+
+def _kept_names(table: "Table", asked: Sequence[str]) -> list[str]:
+    """The columns that --keep names, alone or in a list with commas."""
+    parts = (
+        [each] if table.own_name(each) in table.positions else each.split(",") for each in asked
+    )
+    names = [table.own_name(name) for part in parts for name in part]
+    for name in names:
+        check_choice("column", name, table.names)
+    return list(dict.fromkeys(names))
+
+
+def _header(kept: Sequence[str], added: Sequence[str]) -> str:
+    if twice := [name for name in kept if name in added]:
+        raise RulecraftError(
+            f"The output has its own column {twice[0]!r}. Rename the input's, or do not keep it."
+        )
+    return ",".join(map(_field, [*kept, *added])) + "\n"
+
+
+def _lines(
+    model: "Model", batch: "Batch", kept: Sequence[str], probabilities: bool, rule_id: bool
+) -> Iterator[str]:
+    """The batch's output in one or more parts, each small however many columns are added."""
+    import numpy as np
+
+    from rulecraft.data.conform import conform
+    from rulecraft.data.table import Series, Table
+    from rulecraft.model.forest import trees_of
+    from rulecraft.scoring import predict as scoring
+
+    names = tuple(column.name for column in model.tested_columns)
+    tested = dict(zip(names, conform(batch.table, model.tested_columns), strict=True))
+    copied = [_fields(*batch.texts(name)) for name in kept]
+    width = len(kept) + 1 + probabilities * len(model.classes) + rule_id * len(trees_of(model))
+    size, n_rows = _CELLS_AT_ONCE // width + 1, batch.table.n_rows
+    for start in range(0, n_rows or 1, size):
+        rows = slice(start, min(start + size, n_rows))
+        part = {name: Series(each.column, each.values[rows]) for name, each in tested.items()}
+        table = Table(names, rows.stop - start, lambda name, _, part=part: part[name])
+        answers = [scoring.predict(model, table)]
+        if probabilities:
+            answers += list(scoring.predict_proba(model, table).T)
+        if rule_id:
+            answers += list(np.atleast_2d(scoring.rule_id(model, table).T))
+        columns = [each[rows].tolist() for each in copied] + list(map(_answer_fields, answers))
+        yield "\n".join([*map(",".join, zip(*columns, strict=True)), ""])
+
+
+def _fields(texts: Sequence[str], codes: "Array") -> "Array":
+    import numpy as np
+
+    return np.array(list(map(_field, texts)), dtype=object)[codes]
+
+
+def _answer_fields(answers: "Array") -> list[str]:
+    """Each distinct answer is spelled once. A float gets the digits that give back its bits."""
+    values = answers.tolist()
+    spelled = {each: _field(str(each)) or '""' for each in set(values)}
+    return list(map(spelled.__getitem__, values))
+
+
+def _field(text: str) -> str:
+    cell = as_cell(text)
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
