@@ -19,8 +19,7 @@ ENTROPY, GINI, ERROR, VARIANCE = range(4)
 
 # Up to this many categories, every way to divide them is tried where no shortcut is exact.
 FEW_CATEGORIES = 10
-# With more categories and classes, orders by this many classes seed a local search.
-_ORDERS_TRIED = 8
+_POWER_STEPS = 6
 _SWEEPS = 8
 # Columns that share one stack of blocks.
 COLUMN_GROUP = 32
@@ -44,7 +43,7 @@ CUT = np.dtype(
 # Rows `low` to `high` of a column, within which no cut can cost less than `bound`.
 BLOCK = np.dtype([("column", np.int64), ("low", np.int64), ("high", np.int64), ("bound", float)])
 # The rows of one category.
-RUN = np.dtype([("entry", np.int64), ("key", float), ("order", np.int64), ("branch", np.int64)])
+RUN = np.dtype([("entry", np.int64), ("weight", float), ("key", float), ("order", np.int64), ("branch", np.int64)])
 
 
 class Rows(NamedTuple):
@@ -308,97 +307,124 @@ def _sort_runs(runs: Array) -> None:
 
 
 @step
-def _cost_if_allowed(left: Array, total: Array, rules: Rules, work: Scratch) -> tuple[float, float]:
-    """The cost of a division, and that cost again unless a side is too light: then infinity."""
-    cost, other, weight, rest = _sides(left, work.nothing, total, rules.criterion)
+def _cost_if_allowed(total: Array, rules: Rules, work: Scratch) -> tuple[float, float]:
+    """The cost of parting `work.left` from the rest; then the same, or infinity if too light."""
+    cost, other, weight, rest = _sides(work.left, work.nothing, total, rules.criterion)
     allowed = min(weight, rest) > 0 and min(weight, rest) >= rules.least_weight
     return cost + other, cost + other if allowed else np.inf
 
 
 @step
-def _divide_in_two(
-    runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch
-) -> bool:
-    """Set each category's branch to 0 or 1, if any division is allowed."""
-    tallies, left, count = work.tallies, work.left, len(runs)
-    one_order = rules.criterion == VARIANCE or len(total) == 2
-    whole = _sides(total, work.nothing, total, rules.criterion)[2]
-    best = unlimited = np.inf
-    # With two classes or numbers, a best division is a prefix of the order by mean (Breiman et
-    # al., 1984). With more classes, the orders by each common class make a good start.
-    orders = 0
-    for k in range(len(total)):
-        if one_order and k != 1:
-            continue
-        if not one_order and (
-            count <= FEW_CATEGORIES or total[k] * _ORDERS_TRIED**2 < whole and orders
-        ):
-            continue
-        if (not one_order and total[k] <= 0) or orders == _ORDERS_TRIED:
-            continue
-        orders += 1
-        scale = math.sqrt(total[2] / whole) if rules.criterion == VARIANCE else 1.0
-        for i in range(count):
-            weight = _sides(tallies[i], work.nothing, total, max(rules.criterion, ERROR))[2]
-            # Rounded, so that the order of the rows cannot part categories with equal means.
-            runs[i].key = np.rint(tallies[i, k] / weight / scale * 2.0**36) if scale > 0 else 0.0
-        _sort_runs(runs)
-        _blend(left, 0.0, work.nothing, 0.0)
-        chosen = -1
-        for i in range(count - 1):
-            _blend(left, 1.0, tallies[runs[i].order], 1.0)
-            plain, cost = _cost_if_allowed(left, total, rules, work)
-            unlimited = min(unlimited, plain)
-            if cost < best - tolerance:
-                best, chosen = cost, i
-        for i in range(count if chosen >= 0 else 0):
-            runs[runs[i].order].branch = i <= chosen
-    if one_order and best <= unlimited + tolerance:
-        return True
-    if count <= FEW_CATEGORIES:
-        # A Gray code moves one category at each step. The last category stays in branch 0.
-        _blend(left, 0.0, work.nothing, 0.0)
-        chosen = 0
-        for i in range(1, 1 << (count - 1)):
-            code, moved = i ^ (i >> 1), 0
-            while not i >> moved & 1:
-                moved += 1
-            _blend(left, 1.0, tallies[moved], 1.0 if code >> moved & 1 else -1.0)
-            cost = _cost_if_allowed(left, total, rules, work)[1]
-            if cost < best - tolerance:
-                best, chosen = cost, code
-        for i in range(count if chosen else 0):
-            runs[i].branch = chosen >> i & 1
-    elif best < np.inf:
-        _blend(left, 0.0, work.nothing, 0.0)
-        for i in range(count):
-            _blend(left, 1.0, tallies[i], float(runs[i].branch))
-        for _ in range(_SWEEPS):
-            before = best
-            for i in range(count):
-                change = 1.0 - 2.0 * runs[i].branch
-                _blend(left, 1.0, tallies[i], change)
-                cost = _cost_if_allowed(left, total, rules, work)[1]
-                if cost < best - tolerance:
-                    best, runs[i].branch = cost, 1 - runs[i].branch
-                else:
-                    _blend(left, 1.0, tallies[i], -change)
-            if best == before:
-                break
-    return bool(best < np.inf)
+def _key_by_mean(runs: Array, total: Array, rules: Rules, work: Scratch) -> None:
+    """With two classes or numbers, a best division is a prefix of this order (Breiman, 1984)."""
+    scale = math.sqrt(total[2] / total[0]) if rules.criterion == VARIANCE else 1.0
+    for i in range(len(runs)):
+        # Rounded, so that the order of the rows cannot part categories with equal means.
+        runs[i].key = np.rint(work.tallies[i, 1] / runs[i].weight / scale * 2.0**36)
 
 
 @step
-def _divide_by_value(runs: Array, total: Array, rules: Rules, work: Scratch) -> int:
+def _key_by_component(runs: Array, total: Array, work: Scratch) -> None:
+    """Order along the first principal component of the class shares (Coppersmith et al., 1999)."""
+    direction, whole = work.left, 0.0
+    for k in range(len(total)):
+        direction[k], whole = (k * 0.618034) % 1.0, whole + total[k]
+    for _ in range(_POWER_STEPS):
+        largest = 1e-300
+        for i in range(len(runs)):
+            key = 0.0
+            for k in range(len(total)):
+                key += direction[k] * (work.tallies[i, k] / runs[i].weight - total[k] / whole)
+            runs[i].key, largest = key, max(largest, abs(key))
+        _blend(direction, 0.0, work.nothing, 0.0)
+        for i in range(len(runs)):
+            _blend(direction, 1.0, work.tallies[i], runs[i].key / largest)
+
+
+@step
+def _best_prefix(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> tuple[float, float]:
+    """Divide in the order of the keys. Returns the cost, and the cost with no least weight."""
+    _sort_runs(runs)
+    _blend(work.left, 0.0, work.nothing, 0.0)
+    best, unlimited, chosen = np.inf, np.inf, 0
+    for i in range(len(runs) - 1):
+        _blend(work.left, 1.0, work.tallies[runs[i].order], 1.0)
+        plain, cost = _cost_if_allowed(total, rules, work)
+        unlimited = min(unlimited, plain)
+        if cost < best - tolerance:
+            best, chosen = cost, i
+    for i in range(len(runs)):
+        runs[runs[i].order].branch = i <= chosen
+    return best, unlimited
+
+
+@step
+def _best_subset(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> float:
+    """Try every division, in a Gray code that moves one category at each step."""
+    _blend(work.left, 0.0, work.nothing, 0.0)
+    best, chosen = np.inf, 0
+    for i in range(1, 1 << (len(runs) - 1)):
+        code, moved = i ^ (i >> 1), 0
+        while not i >> moved & 1:
+            moved += 1
+        _blend(work.left, 1.0, work.tallies[moved], 1.0 if code >> moved & 1 else -1.0)
+        cost = _cost_if_allowed(total, rules, work)[1]
+        if cost < best - tolerance:
+            best, chosen = cost, code
+    for i in range(len(runs)):
+        runs[i].branch = chosen >> i & 1
+    return best
+
+
+@step
+def _climb(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> float:
+    """Move one category at a time to the other branch, for as long as that helps."""
+    _blend(work.left, 0.0, work.nothing, 0.0)
+    for i in range(len(runs)):
+        _blend(work.left, 1.0, work.tallies[i], float(runs[i].branch))
+    best = _cost_if_allowed(total, rules, work)[1]
+    for _ in range(_SWEEPS):
+        before = best
+        for i in range(len(runs)):
+            change = 1.0 - 2.0 * runs[i].branch
+            _blend(work.left, 1.0, work.tallies[i], change)
+            cost = _cost_if_allowed(total, rules, work)[1]
+            if cost < best - tolerance:
+                best, runs[i].branch = cost, 1 - runs[i].branch
+            else:
+                _blend(work.left, 1.0, work.tallies[i], -change)
+        if best == before:
+            break
+    return best
+
+
+@step
+def _divide_in_two(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> bool:
+    """Set each category's branch to 0 or 1, if any division is allowed."""
+    by_mean, few = rules.criterion == VARIANCE or len(total) == 2, len(runs) <= FEW_CATEGORIES
+    if by_mean or not few:
+        if by_mean:
+            _key_by_mean(runs, total, rules, work)
+        else:
+            _key_by_component(runs, total, work)
+        best, unlimited = _best_prefix(runs, total, tolerance, rules, work)
+        if by_mean and best <= unlimited + tolerance:
+            return best < np.inf
+    if few:
+        return _best_subset(runs, total, tolerance, rules, work) < np.inf
+    return _climb(runs, total, tolerance, rules, work) < np.inf
+
+
+@step
+def _divide_by_value(runs: Array, rules: Rules) -> int:
     """Give each category a branch; those too light for one join the heaviest. Returns the count."""
     heaviest = branches = 0
     for i in range(len(runs)):
-        runs[i].key = _sides(work.tallies[i], work.nothing, total, max(rules.criterion, ERROR))[2]
-        heaviest = i if runs[i].key > runs[heaviest].key else heaviest
+        heaviest = i if runs[i].weight > runs[heaviest].weight else heaviest
         runs[i].branch = branches
-        branches += runs[i].key >= rules.least_weight
+        branches += runs[i].weight >= rules.least_weight
     for i in range(len(runs)):
-        if runs[i].key < rules.least_weight:
+        if runs[i].weight < rules.least_weight:
             runs[i].branch = runs[heaviest].branch
     return branches
 
@@ -412,14 +438,15 @@ def _search_categories(
     start, stop = nodes.starts[node], nodes.stops[node]
     if entries[start] >> RANK_SHIFT == entries[stop - 1] >> RANK_SHIFT:
         return
-    count, low = 0, start
+    count, low, cheapest = 0, start, VARIANCE if rules.criterion == VARIANCE else ERROR
     while low < stop:
         end = _block_end(entries, low, 1, stop)
         _blend(work.tallies[count], 0.0, work.nothing, 0.0)
         _add_rows(rows, entries[low:end], nodes.centres[node], work.tallies[count])
+        work.runs[count].weight = _sides(work.tallies[count], work.nothing, total, cheapest)[2]
         work.runs[count].entry, count, low = entries[low], count + 1, end
     runs = work.runs[:count]
-    branches = _divide_by_value(runs, total, rules, work) if rules.most_branches > 2 else 0
+    branches = _divide_by_value(runs, rules) if rules.most_branches > 2 else 0
     if not 2 <= branches <= rules.most_branches:
         if not _divide_in_two(runs, total, nodes.tolerances[node], rules, work):
             return
