@@ -1,0 +1,301 @@
+"""What differs between engines, as data. In a template, {0} stands for a column or a value."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
+
+from attrs import Factory, frozen
+
+from rulecraft.errors import check_choice
+from rulecraft.exporters.sql import literals
+from rulecraft.model.schema import Kind
+
+
+@frozen
+class NaN:
+    """How an engine's NaN compares: never true, above everything, or either way by chance."""
+
+    order: Literal["unordered", "greatest", "unreliable"]
+    found: str
+    absent: str
+
+
+@frozen
+class Binding:
+    """How an expression names some {values} once, as {name}, and uses them in a {body}."""
+
+    form: str
+    value: str = "{sql}"
+    reference: str = "{name}[{place}]"
+
+
+@frozen(eq=False, repr=False)
+class Dialect:
+    """One engine's spellings and limits. The defaults are standard SQL."""
+
+    name: str
+    title: str
+
+    # Names. `same_name` maps names that the engine cannot tell apart to one key.
+    quotes: str = '""'
+    name_escapes: Mapping[str, str] = Factory(lambda: {'"': '""'})
+    unusable_name: str = r"^$|\0"
+    same_name: Callable[[str], object] = str.lower
+
+    # Values. `compares_plainly` holds for thresholds that are exact as bare decimals.
+    double: Callable[[float], str] = literals.with_exponent
+    compares_plainly: Callable[[float], bool] = literals.is_short
+    big_integer: str = "{0}"
+    string: Callable[[str], str] = literals.spliced("chr({})")
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    moments: Mapping[Kind, str] = Factory(dict)
+    years: range = range(1, 10_000)
+
+    # Columns.
+    as_double: str = "CAST({0} AS DOUBLE)"
+    as_text: str = "{0}"
+    compared_text: str = "{0}"
+    as_moment: Mapping[Kind, str] = Factory(dict)
+    truth: tuple[str, str] = ("NOT {0}", "{0}")
+    nan: NaN | None = None
+
+    # Queries. A `fence` stops the engine from copying a subquery's expressions into each use.
+    greatest: str = "GREATEST"
+    least: str = "LEAST"
+    pick: Callable[[Sequence[str], str], str] | None = None
+    binding: Binding | None = None
+    fence: str = ""
+    everything: str = "*"
+    all_except: str = ""
+
+    # Limits under default settings.
+    most_nesting: int | None = None
+    most_columns: int | None = None
+    most_bytes: int | None = None
+
+    def __repr__(self) -> str:
+        return f"<Dialect {self.name}>"
+
+
+def _array(form: str) -> Callable[[Sequence[str], str], str]:
+    return lambda items, place: form.format(",".join(items), place)
+
+
+def _postgres_array(doubles: Sequence[str], place: str) -> str:
+    bare = ",".join(each.removesuffix("::float8") for each in doubles)
+    return f"(ARRAY[{bare}]::float8[])[{place}]"
+
+
+def _subquery(fence: str = "") -> Binding:
+    form = f"(SELECT {{body}} FROM (SELECT {{values}}{fence}) AS {{name}})"
+    return Binding(form, "{sql} AS {name}_{place}", "{name}_{place}")
+
+
+_BACKTICKS = {"`": "``"}
+_MOMENTS: dict[Kind, str] = {"date": "DATE '{0}'", "timestamp": "TIMESTAMP '{0}'"}
+
+# SQLite keeps moments as ISO text. Without trailing zeros and separators, text order is time order.
+# Its date functions round to milliseconds, so the fraction goes around them.
+_SQLITE_LOCAL = "rtrim(replace({0}, 'T', ' '), '0:. ')"
+_SQLITE_ZONE = "ltrim(substr({0}, 20), '.0123456789')"
+_SQLITE_UTC = (
+    f"rtrim(datetime(substr({{0}}, 1, 19) || {_SQLITE_ZONE})"
+    f" || replace(substr({{0}}, 20), {_SQLITE_ZONE}, ''), '0:. ')"
+)
+
+_SQLITE = Dialect(
+    "sqlite",
+    "SQLite",
+    # A misspelt name in double quotes would silently be a string.
+    quotes="``",
+    name_escapes=_BACKTICKS,
+    same_name=lambda name: name.encode().lower(),
+    double=literals.sqlite_double,
+    compares_plainly=lambda number: number.is_integer() and literals.is_short(number),
+    string=literals.spliced("char({})"),
+    booleans=("0", "1"),
+    moments={"date": "'{0}'", "timestamp": "'{0}'", "zoned": "'{0}'"},
+    as_double="CAST({0} AS REAL)",
+    as_text="{0} COLLATE BINARY",
+    as_moment={"date": _SQLITE_LOCAL, "timestamp": _SQLITE_LOCAL, "zoned": _SQLITE_UTC},
+    greatest="max",
+    least="min",
+    binding=_subquery(" LIMIT -1 OFFSET 0"),
+    fence="LIMIT -1 OFFSET 0",
+    most_columns=2_000,
+)
+
+_DUCKDB = Dialect(
+    "duckdb",
+    "DuckDB",
+    same_name=lambda name: name.encode().lower(),
+    compares_plainly=literals.is_short_float32,
+    moments={**_MOMENTS, "zoned": "TIMESTAMPTZ '{0}+00:00'"},
+    as_text='CAST({0} AS VARCHAR) COLLATE "binary"',
+    # Parquet statistics leave NaN out, and DuckDB folds comparisons and isnan from them.
+    nan=NaN("unreliable", "NOT (isfinite({0}) OR isinf({0}))", "(isfinite({0}) OR isinf({0}))"),
+    pick=_array("[{0}][{1}]"),
+    binding=Binding("[{body} FOR {name} IN [[{values}]]][1]"),
+    all_except="* EXCLUDE ({0})",
+)
+
+_POSTGRES = Dialect(
+    "postgres",
+    "PostgreSQL",
+    same_name=lambda name: name.encode()[:63].decode(errors="ignore"),
+    double="{!r}::float8".format,
+    string=literals.postgres_string,
+    moments={**_MOMENTS, "zoned": "TIMESTAMPTZ '{0}+00:00'"},
+    as_double="{0}::float8",
+    as_text='{0}::text COLLATE "C"',
+    nan=NaN("greatest", "{0} = 'NaN'::float8", "{0} <> 'NaN'::float8"),
+    pick=_postgres_array,
+    binding=_subquery(" OFFSET 0"),
+    fence="OFFSET 0",
+    most_columns=1_600,
+)
+
+_MYSQL = Dialect(
+    "mysql",
+    "MySQL",
+    quotes="``",
+    name_escapes=_BACKTICKS,
+    unusable_name=r"^$|[\0\U00010000-\U0010ffff]",
+    string=literals.mysql_string,
+    moments={**_MOMENTS, "zoned": "{seconds}"},
+    as_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+    as_moment={"zoned": "UNIX_TIMESTAMP({0})"},
+    fence="LIMIT 18446744073709551615",
+    everything="{0}.*",
+    most_columns=4_096,
+)
+
+_CLICKHOUSE_WALL_CLOCK = "toDateTime64(toString({0}), 6, 'UTC')"
+_CLICKHOUSE = Dialect(
+    "clickhouse",
+    "ClickHouse",
+    name_escapes={'"': '""', "\\": "\\\\"},
+    same_name=str,
+    double=repr,
+    # A large literal is unsigned, and would share no type with a negative one.
+    big_integer="toInt64({0})",
+    string=literals.escaped(literals.utf8_bytes),
+    moments={
+        "date": "toDate32('{0}')",
+        "timestamp": "toDateTime64('{0}', 6, 'UTC')",
+        "zoned": "toDateTime64('{0}', 6, 'UTC')",
+    },
+    years=range(1900, 2300),
+    as_double="toFloat64({0})",
+    as_text="toString({0})",
+    as_moment={"timestamp": _CLICKHOUSE_WALL_CLOCK},
+    nan=NaN("unordered", "isNaN({0})", "NOT isNaN({0})"),
+    pick=_array("[{0}][{1}]"),
+    binding=Binding("arrayMap({name} -> {body}, [[{values}]])[1]"),
+    all_except="* EXCEPT ({0})",
+    most_bytes=262_144,
+)
+
+_SPARK = Dialect(
+    "spark",
+    "Spark",
+    quotes="``",
+    name_escapes=_BACKTICKS,
+    # Spark substitutes ${...} anywhere in a query's text.
+    unusable_name=r"^$|\0|\$\{",
+    compares_plainly=lambda number: (
+        literals.is_short_float32(number) if number.is_integer() else literals.is_short(number)
+    ),
+    string=literals.escaped(literals.utf16_units, also="$"),
+    moments={**_MOMENTS, "timestamp": "TIMESTAMP_NTZ '{0}'", "zoned": "TIMESTAMP '{0}+00:00'"},
+    # This sheds a collation without COLLATE, which Spark 3 lacks.
+    as_text="string(binary({0}))",
+    nan=NaN("greatest", "isnan({0})", "NOT isnan({0})"),
+    pick=_array("element_at(array({0}), {1})"),
+    binding=Binding(
+        "transform(array(array({values})), {name} -> {body})[0]", reference="{name}[{offset}]"
+    ),
+)
+
+_SQLSERVER = Dialect(
+    "sqlserver",
+    "SQL Server",
+    quotes="[]",
+    name_escapes={"]": "]]"},
+    same_name=lambda name: name.lower().rstrip(" "),
+    double=literals.sqlserver_double,
+    compares_plainly=literals.is_short_float32,
+    string=literals.sqlserver_string,
+    booleans=("CAST(0 AS bit)", "CAST(1 AS bit)"),
+    moments={
+        "date": "CAST('{0}' AS date)",
+        "timestamp": "CAST('{0}' AS datetime2)",
+        "zoned": "CAST('{0} +00:00' AS datetimeoffset)",
+    },
+    as_double="CAST({0} AS float)",
+    # Every collation ignores trailing spaces, so both sides get a last character.
+    as_text="(CAST({0} AS nvarchar(max)) + N'.') COLLATE Latin1_General_BIN2",
+    compared_text="{0} + N'.'",
+    truth=("{0} = 0", "{0} = 1"),
+    binding=_subquery(),
+    most_nesting=10,
+    most_columns=4_096,
+)
+
+_BIGQUERY = Dialect(
+    "bigquery",
+    "BigQuery",
+    quotes="``",
+    name_escapes={"`": "\\`", "\\": "\\\\", "\n": "\\n", "\r": "\\r"},
+    double=repr,
+    string=literals.escaped(literals.code_point),
+    moments={**_MOMENTS, "timestamp": "DATETIME '{0}'", "zoned": "TIMESTAMP '{0}+00:00'"},
+    as_double="CAST({0} AS FLOAT64)",
+    as_text="COLLATE({0}, '')",
+    nan=NaN("unordered", "IS_NAN({0})", "NOT IS_NAN({0})"),
+    pick=_array("[{0}][ORDINAL({1})]"),
+    binding=_subquery(),
+    all_except="* EXCEPT ({0})",
+    most_columns=10_000,
+    most_bytes=1_024_000,
+)
+
+_SNOWFLAKE = Dialect(
+    "snowflake",
+    "Snowflake",
+    same_name=str,
+    double="'{!r}'::FLOAT".format,
+    string=literals.escaped(literals.utf16_units),
+    moments={
+        "date": "'{0}'::DATE",
+        "timestamp": "'{0}'::TIMESTAMP_NTZ",
+        "zoned": "'{0} +00:00'::TIMESTAMP_TZ",
+    },
+    as_double="{0}::FLOAT",
+    as_text="COLLATE({0}, 'utf8')",
+    nan=NaN("greatest", "{0}::FLOAT = 'NaN'::FLOAT", "{0}::FLOAT <> 'NaN'::FLOAT"),
+    all_except="* EXCLUDE ({0})",
+)
+
+_TRINO = Dialect(
+    "trino",
+    "Trino",
+    compares_plainly=literals.is_short_float32,
+    moments={**_MOMENTS, "zoned": "TIMESTAMP '{0} UTC'"},
+    nan=NaN("unordered", "is_nan({0})", "NOT is_nan({0})"),
+    pick=_array("ARRAY[{0}][{1}]"),
+    binding=Binding("transform(ARRAY[ARRAY[{values}]], {name} -> {body})[1]"),
+    most_bytes=1_000_000,
+)
+
+DIALECTS = {
+    each.name: each
+    for each in (
+        *(_SQLITE, _DUCKDB, _POSTGRES, _MYSQL, _CLICKHOUSE, _SPARK),
+        *(_SQLSERVER, _BIGQUERY, _SNOWFLAKE, _TRINO),
+    )
+}
+
+
+def dialect_named(name: str) -> Dialect:
+    check_choice("dialect", name, DIALECTS)
+    return DIALECTS[name]

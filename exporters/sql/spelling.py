@@ -1,0 +1,194 @@
+"""Names, values and conditions in a dialect."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from math import isfinite
+from typing import assert_never
+
+from attrs import frozen
+
+from rulecraft.errors import RulecraftError
+from rulecraft.exporters.sql.dialects import Dialect, NaN
+from rulecraft.exporters.sql.literals import is_short
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, Present
+from rulecraft.model.schema import Bound, Category, Column, Kind, microseconds
+
+TableName = str | Sequence[str]
+
+# From here on doubles skip integers, and engines disagree on how the two compare.
+_DENSE = 2.0**53
+
+
+def quote(name: str, dialect: Dialect) -> str:
+    """A column's name, or one part of a table's, as an identifier."""
+    if not isinstance(name, str) or re.search(rf"{dialect.unusable_name}|[\ud800-\udfff]", name):
+        raise RulecraftError(f"{name!r} cannot be a name in {dialect.title}. Rename it.")
+    opening, closing = dialect.quotes
+    return opening + "".join(dialect.name_escapes.get(c, c) for c in name) + closing
+
+
+def table_parts(table: TableName) -> Sequence[str]:
+    """The parts of "schema.table". A list of parts allows dots within them."""
+    parts = table.split(".") if isinstance(table, str) else table
+    if not isinstance(parts, Sequence) or not parts or not all(parts):
+        raise RulecraftError(f"{table!r} is not a table's name. Write 'loans' or 'sales.loans'.")
+    return parts
+
+
+def quote_table(table: TableName, dialect: Dialect) -> str:
+    return ".".join(quote(part, dialect) for part in table_parts(table))
+
+
+def literal(value: Category | date, dialect: Dialect) -> str:
+    """A value with its own type: a float is a double, and a moment compares with `operand`."""
+    match value:
+        case bool():
+            return dialect.booleans[value]
+        case str():
+            return dialect.string(value)
+        case float() if isfinite(value):
+            return dialect.double(float(value))
+        case int() if abs(value) < 2**63:
+            return str(value) if abs(value) < 2**32 else dialect.big_integer.format(value)
+        case date():
+            return _moment(value, dialect)
+    raise RulecraftError(f"SQL has no exact literal for {value!r}. Store such values as text.")
+
+
+def _moment(moment: date, dialect: Dialect) -> str:
+    if moment.year not in dialect.years:
+        first, last = dialect.years[0], dialect.years[-1]
+        raise RulecraftError(f"{dialect.title} holds the years {first} to {last}, not {moment}.")
+    kind: Kind = "timestamp" if isinstance(moment, datetime) else "date"
+    if isinstance(moment, datetime) and moment.tzinfo:
+        kind, moment = "zoned", moment.astimezone(UTC).replace(tzinfo=None)
+    seconds = Decimal(f"{microseconds(moment)}e-6")
+    return dialect.moments[kind].format(str(moment), seconds=f"{seconds:f}")
+
+
+def as_double(name: str, dialect: Dialect) -> str:
+    """A numeric column as the float64 that rules compare, with NULL for NaN."""
+    column = quote(name, dialect)
+    double = dialect.as_double.format(column)
+    return (
+        f"CASE WHEN {dialect.nan.absent.format(column)} THEN {double} END"
+        if dialect.nan
+        else double
+    )
+
+
+def as_text(name: str, dialect: Dialect) -> str:
+    """A text column that compares and groups exactly, whatever its collation. MySQL gives bytes."""
+    return dialect.as_text.format(quote(name, dialect))
+
+
+def operand(column: Column, dialect: Dialect) -> str:
+    """Any column in the form that compares and groups as its rules do, with NULL for missing."""
+    if column.kind == "number" or _category_type(column) is float:
+        return as_double(column.name, dialect)
+    if _category_type(column) is str:
+        return as_text(column.name, dialect)
+    return dialect.as_moment.get(column.kind, "{0}").format(quote(column.name, dialect))
+
+
+def condition_sql(condition: Condition, column: Column, dialect: Dialect) -> str:
+    """A test in parentheses: true where the condition holds, and false or NULL elsewhere."""
+    return f"({Subject.of(column, dialect).test(condition, present=False)})"
+
+
+def _category_type(column: Column) -> type | None:
+    return type(column.categories[0]) if column.categories else None
+
+
+@lru_cache(maxsize=4096)
+def _threshold(number: float, dialect: Dialect) -> str:
+    plain = dialect.compares_plainly(number)
+    return repr(number).removesuffix(".0") if plain else dialect.double(number)
+
+
+@frozen
+class Subject:
+    """A column as the subject of tests. A `clean` one is the result of `as_double`."""
+
+    column: Column
+    dialect: Dialect
+    sql: str
+    nan: NaN | None = None
+    clean: bool = False
+
+    @staticmethod
+    def of(column: Column, dialect: Dialect) -> "Subject":
+        numeric = column.kind == "number" or _category_type(column) in (int, float)
+        return Subject(
+            column, dialect, quote(column.name, dialect), dialect.nan if numeric else None
+        )
+
+    def test(self, condition: Condition, present: bool) -> str:
+        """The condition, with no more guards than it needs. `present` rules out missing values."""
+        match condition:
+            case Missing():
+                return self._is_missing(self.nan)
+            case Present():
+                return self.nan.absent.format(self.sql) if self.nan else f"{self.sql} IS NOT NULL"
+            case Interval():
+                core, open_ended = self._within(condition), condition.at_most is None
+            case Among():
+                core, open_ended = self._among(condition), condition.excluded is not None
+            case _:
+                assert_never(condition)
+        if present:
+            return core
+        nan = None if self._routes_nan(condition, open_ended) else self.nan
+        if condition.missing:
+            return f"{core} OR {self._is_missing(nan)}"
+        return f"{core} AND {nan.absent.format(self.sql)}" if nan else core
+
+    def _routes_nan(self, condition: Interval | Among, open_ended: bool) -> bool:
+        """Whether the bare comparison already treats NaN as the condition treats missing values."""
+        if self.nan is None or self.nan.order == "unreliable":
+            return False
+        passes = open_ended and (self.nan.order == "greatest" or isinstance(condition, Among))
+        return passes == condition.missing
+
+    def _is_missing(self, nan: NaN | None) -> str:
+        null = f"{self.sql} IS NULL"
+        return f"{null} OR {nan.found.format(self.sql)}" if nan else null
+
+    def _within(self, interval: Interval) -> str:
+        ends = (">", interval.above), ("<=", interval.at_most)
+        tests = [self._compare(sign, bound) for sign, bound in ends if bound is not None]
+        return " AND ".join(tests) or f"{self.sql} IS NOT NULL"
+
+    def _compare(self, sign: str, bound: Bound) -> str:
+        dialect = self.dialect
+        if isinstance(bound, date):
+            return f"{operand(self.column, dialect)} {sign} {literal(bound, dialect)}"
+        if self.clean and is_short(bound):
+            return f"{self.sql} {sign} {repr(bound).removesuffix('.0')}"
+        as_is = self.clean or abs(bound) < _DENSE
+        side = self.sql if as_is else dialect.as_double.format(self.sql)
+        return f"{side} {sign} {_threshold(bound, dialect)}"
+
+    def _among(self, among: Among) -> str:
+        dialect, negated = self.dialect, among.excluded is not None
+        values = self.column.in_order(among.values if among.excluded is None else among.excluded)
+        if not values:
+            return f"{self.sql} IS NOT NULL" if negated else "1 = 0"
+        if isinstance(values[0], bool):
+            if len(values) == 2:
+                return "1 = 0" if negated else f"{self.sql} IS NOT NULL"
+            return dialect.truth[values[0] != negated].format(self.sql)
+        side, items = self.sql, [literal(value, dialect) for value in values]
+        if isinstance(values[0], str):
+            side = dialect.as_text.format(side)
+            items = list(map(dialect.compared_text.format, items))
+        elif isinstance(values[0], float):
+            side = dialect.as_double.format(side)
+            # Some engines look a value up by its bits, which differ between the two zeros.
+            items += [literal(-float(v), dialect) for v in values if v == 0 and len(values) > 1]
+        if len(items) == 1:
+            return f"{side} {'<>' if negated else '='} {items[0]}"
+        return f"{side} {'NOT IN' if negated else 'IN'} ({', '.join(items)})"
