@@ -1,0 +1,1 @@
+"""Working with tables where they are: in a database."""
