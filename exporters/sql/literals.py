@@ -73,9 +73,9 @@ def spliced(character: str) -> Callable[[str], str]:
     return spell
 
 
-def escaped(code: Callable[[str], str], also: str = "") -> Callable[[str], str]:
+def escaped(code: Callable[[str], str], also: str = "", quote: str = "\\'") -> Callable[[str], str]:
     """Strings with backslash escapes: `code` spells unprintable characters and those in `also`."""
-    short = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+    short = {"\\": "\\\\", "'": quote, "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
     def one(c: str) -> str:
         return short.get(c) or (c if c.isprintable() and c not in also else code(c))
@@ -101,7 +101,7 @@ def postgres_string(text: str) -> str:
         raise RulecraftError(f"PostgreSQL's text cannot hold the NUL in {text!r}. Remove it.")
     if text.isprintable() and not re.search(r"[\\%]", text):
         return _quoted(text)
-    return "E" + escaped(code_point, "%")(text).replace("\\'", "''")
+    return "E" + escaped(code_point, also="%", quote="''")(text)
 
 
 def mysql_string(text: str) -> str:

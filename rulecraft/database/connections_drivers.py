@@ -15,7 +15,8 @@ from rulecraft.errors import RulecraftError
 Row = tuple[Any, ...]
 
 _MYSQL_IN_TRANSACTION = 1
-_CLICKHOUSE_TEXT = re.compile(r"""(['"`])(?:\\.|(?!\1).)*+\1|--[^\n]*|/\*.*?\*/""", re.S)
+_QUOTED = re.compile(r"""(['"])(?:\\.|(?!\1).)*+\1|`[^`]*`|--[^\n]*|/\*.*?\*/""", re.S)
+_WRITING = re.compile(r";\s*\S|\b(INSERT|INTO|UPDATE|DELETE|MERGE)\b", re.I)
 
 
 @frozen
@@ -64,6 +65,13 @@ def _fresh_name() -> str:
 
 def _not_one_select() -> RulecraftError:
     return RulecraftError("Only a single SELECT can be run. Remove the other statements.")
+
+
+def _one_select(sql: str) -> str:
+    """A check by words, for engines that cannot be made read-only for the length of one query."""
+    if _WRITING.search(_QUOTED.sub(" ", sql)):
+        raise _not_one_select()
+    return sql
 
 
 @contextmanager
@@ -162,7 +170,7 @@ def _mysql(native: Any, streaming: bool) -> Iterator[Reader]:
         native.query("SET TRANSACTION READ ONLY")
     cursor = native.cursor(SSCursor)
     try:
-        yield _from_cursor(cursor, cancel)
+        yield _from_cursor(cursor, cancel, lambda sql: cursor.execute(_one_select(sql)))
     finally:
         with suppress(Exception):  # a lost connection has no transaction left
             cursor.close()
@@ -173,9 +181,7 @@ def _mysql(native: Any, streaming: bool) -> Iterator[Reader]:
 @contextmanager
 def _clickhouse(native: Any, streaming: bool) -> Iterator[Reader]:
     def run(sql: str) -> tuple[list[str], Iterator[Row]]:
-        if ";" in _CLICKHOUSE_TEXT.sub("", sql).rstrip().removesuffix(";"):
-            raise _not_one_select()
-        table = native.query(sql, "ArrowTable")
+        table = native.query(_one_select(sql), "ArrowTable")
         return table.column_names, (
             row
             for batch in table.to_batches(65_536)
@@ -188,7 +194,7 @@ def _clickhouse(native: Any, streaming: bool) -> Iterator[Reader]:
 @contextmanager
 def _spark(native: Any, streaming: bool) -> Iterator[Reader]:
     def run(sql: str) -> tuple[list[str], Iterator[Row]]:
-        frame = native.sql(sql)
+        frame = native.sql(_one_select(sql))
         return frame.columns, frame.toLocalIterator() if streaming else iter(frame.collect())
 
     tag = _fresh_name()
