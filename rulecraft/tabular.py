@@ -1,12 +1,12 @@
 """A small table of results, and the forms it can take. Users' text stays text in each."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from importlib import import_module
 from itertools import zip_longest
+from types import SimpleNamespace
 from typing import Any, Literal, get_args
 
 from attrs import field, frozen
@@ -73,12 +73,13 @@ class Listing:
 
     def to_csv(self) -> str:
         """CSV in which no text can run as a spreadsheet's formula."""
-        buffer = io.StringIO()
-        csv.writer(buffer).writerows(
+        lines: list[str] = []
+        csv.writer(SimpleNamespace(write=lines.append)).writerows(
             [as_cell(cell) if isinstance(cell, str) else cell for cell in row]
             for row in (self.names, *self.rows)
         )
-        return buffer.getvalue()
+        # Told to end its lines with \n, the writer of Python 3.11 would not quote a cell for \r.
+        return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
     def to_markdown(self) -> str:
         head, *body = ([_as_markdown(cell) for cell in row] for row in self._shown())

@@ -24,10 +24,10 @@ def read_rows(data: object) -> Table:
 def target_if_any(table: Table, schema: Schema, target: object) -> Target | None:
     """The true answers; None if none are asked for, and the model's column is absent or blank."""
     if target is None:
-        if schema.target is None or schema.target not in table.positions:
+        if schema.target is None or table.own_name(schema.target) not in table.positions:
             return None
         like = Column(schema.target, "category" if schema.classes else "number", schema.classes)
-        if np.isnan(table.series(like.name, like).values).all():
+        if np.isnan(table.series(table.own_name(like.name), like).values).all():
             return None
     return known_target(table, schema, target)
 

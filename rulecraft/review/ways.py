@@ -33,7 +33,7 @@ def leaves_before(way: Way) -> int:
 
 
 def graft(tree: Tree, way: Way, node: Node, *, same_rules: bool) -> Tree:
-    """The tree with this node at the end of a way. Its leaves take over the old ids, or new ones."""
+    """The tree with this node at the end of a way. Its leaves take the old ids, or new ones."""
     ids: list[int | None] = list(tree.rule_ids)
     if not same_rules:
         first = leaves_before(way)

@@ -1,0 +1,95 @@
+"""How much a model leans on each column."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+from toolz import concat
+
+from rulecraft.data.conform import conform
+from rulecraft.data.table import Series, Table
+from rulecraft.data.targets import known_target
+from rulecraft.errors import check_choice
+from rulecraft.learn.impurity import costs_of
+from rulecraft.learn.summaries import summary_of
+from rulecraft.model.checks import require_model
+from rulecraft.model.forest import Model, trees_of
+from rulecraft.model.nodes import Split, walk
+from rulecraft.review.evaluation import squared_errors
+from rulecraft.review.rows import read_rows, refuse_without_data
+from rulecraft.tabular import Listing
+
+_NO_COUNTS = "The model has no training counts to measure importance by. Pass data to shuffle."
+
+
+def importances(
+    model: Model,
+    data: object = None,
+    target: object = None,
+    *,
+    criterion: Literal["entropy", "gini"] = "entropy",
+    seed: int = 0,
+) -> Listing:
+    """A row for each column, the most important first.
+
+    `importance` is the column's share of the impurity that training removed: `criterion` for
+    classes, variance for numbers. With data, `shuffled` is how much the Brier score or the mean
+    squared error rises when that column's values are shuffled among the rows.
+    """
+    require_model(model)
+    check_choice("criterion", criterion, ("entropy", "gini"))
+    nodes = concat(walk(tree.root) for tree in trees_of(model))
+    splits = [node for node in nodes if isinstance(node, Split)]
+    uses, gains = Counter(split.question.column for split in splits), _gains(splits, criterion)
+    if data is None:
+        refuse_without_data(target=target)
+    rises = {} if data is None else _rises(model, read_rows(data), target, seed)
+    total = sum(gains.values())
+    known = not splits or any(split.stats.weight for split in splits)
+    ranked = sorted(
+        model.schema.by_name, key=lambda name: (-gains[name], -rises.get(name, 0), -uses[name])
+    )
+    columns = {
+        "column": ranked,
+        "importance": [gains[name] / (total or 1) if known else None for name in ranked],
+        "splits": [uses[name] for name in ranked],
+        **({} if data is None else {"shuffled": [rises.get(name, 0.0) for name in ranked]}),
+    }
+    return Listing(
+        tuple(columns),
+        tuple(zip(*columns.values(), strict=True)),
+        {"importance": ".1%", "splits": ",", "shuffled": "+.4f" if model.classes else "+.4g"},
+        () if known or data is not None else (_NO_COUNTS,),
+    )
+
+
+def _gains(splits: list[Split], criterion: Literal["entropy", "gini"]) -> Mapping[str, float]:
+    gains: dict[str, float] = defaultdict(float)
+    if not splits:
+        return gains
+    summary = summary_of([node.stats for split in splits for node in (split, *split.children)])
+    costs = iter(
+        costs_of(summary.tallies, "variance" if summary.is_numeric else criterion).tolist()
+    )
+    for split in splits:
+        gain = next(costs) - sum(next(costs) for _ in split.children)
+        gains[split.question.column] += max(gain, 0.0)
+    return gains
+
+
+def _rises(model: Model, table: Table, target: object, seed: int) -> dict[str, float]:
+    truth = known_target(table, model.schema, target)
+    columns = {each.column.name: each for each in conform(table, model.tested_columns)}
+    order = np.random.default_rng(abs(seed)).permutation(table.n_rows)
+
+    def error(changed: Mapping[str, Series]) -> float:
+        both = {**columns, **changed}
+        mixed = Table(tuple(both), table.n_rows, lambda name, _: both[name])
+        return float(squared_errors(model, mixed, truth).mean())
+
+    before = error({})
+    return {
+        name: error({name: Series(series.column, series.values[order])}) - before
+        for name, series in columns.items()
+    }

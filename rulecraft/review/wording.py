@@ -1,0 +1,44 @@
+"""Rules and answers in words."""
+
+from rulecraft.model.conditions import Among, Interval
+from rulecraft.model.paths import Rule
+from rulecraft.model.schema import Schema
+from rulecraft.model.text import describe, show_name
+
+
+def describe_rule(rule: Rule, schema: Schema) -> str:
+    """A rule's merged conditions, worded as in the printed tree."""
+    if rule.conditions is None:
+        return "no row"
+    parts = []
+    for condition in rule.conditions:
+        column = schema.column(condition.column)
+        words = describe(condition, column)
+        is_either = words != describe(condition, column, missing=False)
+        parts.append(f"({words})" if is_either and len(rule.conditions) > 1 else words)
+    return " and ".join(parts) or "every row"
+
+
+def describe_extras(rule: Rule, schema: Schema) -> str:
+    """The missing and unseen values that a rule takes, beyond what its conditions say."""
+    conditions = rule.conditions or ()
+    missing = [
+        each.column
+        for each in conditions
+        if isinstance(each, Interval | Among)
+        and each.missing
+        and not schema.column(each.column).has_missing
+    ]
+    unseen = [c.column for c in conditions if isinstance(c, Among) and c.excluded is not None]
+    return "; ".join(
+        f"{kind} {', '.join(map(show_name, names))}"
+        for kind, names in (("missing", missing), ("unseen", unseen))
+        if names
+    )
+
+
+def number_format(size: float, spread: float) -> str:
+    """A format for numbers up to this size that tells apart those a hundredth of `spread` apart."""
+    scale = spread or size or 1.0
+    decimals = 2 - int(f"{scale:e}".partition("e")[2])
+    return f",.{max(decimals, 0)}f" if decimals <= 8 and size < 1e15 else ".6g"
