@@ -9,7 +9,7 @@ from rulecraft.errors import RulecraftError, unknown
 from rulecraft.model.checks import is_threshold_for
 from rulecraft.model.nodes import Leaf, collapse
 from rulecraft.model.questions import Threshold
-from rulecraft.model.schema import Bound, Category, Column, Label, moment_at, position
+from rulecraft.model.schema import Bound, Column, Label, Value, moment_at, position
 from rulecraft.model.text import show_value
 from rulecraft.model.tree import Tree
 from rulecraft.review.rows import read_value
@@ -18,7 +18,7 @@ from rulecraft.review.ways import graft, node_at, way_to
 
 @frozen
 class MoveThreshold:
-    """Move the threshold on `column` that leads to `rule`. If there are several, `old` picks one."""
+    """Move the threshold on `column` that leads to `rule`. `old` picks one of several."""
 
     rule: int
     column: str
@@ -37,7 +37,7 @@ class ForceSplit:
 
     rule: int
     column: str
-    at: Bound | Category | Sequence[Category | None] | None = None
+    at: Value | Sequence[Value] = None
 
 
 @frozen(init=False)
