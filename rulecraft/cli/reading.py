@@ -1,0 +1,158 @@
+"""The commands that read a model: show, rules, explain, evaluate, importances and report."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Exit, Option
+
+import rulecraft as rc
+from rulecraft.cli.common import (
+    DataPath,
+    ModelPath,
+    OptionalDataPath,
+    OutputPath,
+    emit,
+    open_table,
+    protect,
+    say,
+)
+from rulecraft.errors import RulecraftError
+from rulecraft.tabular import Form, Listing
+
+TargetName = Annotated[
+    str | None,
+    Option("--target", help="The column of true answers. By default, the one fitted on."),
+]
+WeightsName = Annotated[str | None, Option("--weights", help="A column of row weights.")]
+TreePosition = Annotated[int | None, Option("--tree", help="One tree of a forest, counted from 0.")]
+TableForm = Annotated[
+    Form | None,
+    Option("--format", help="By default, what the output file's ending suggests, or text."),
+]
+
+_FORM_BY_SUFFIX: dict[str, Form] = {".csv": "csv", ".md": "markdown"}
+
+
+def emit_listing(listing: Listing, form: Form | None, output: Path | None) -> None:
+    """Give a table as the result. CSV has no place for the notes, so they become messages."""
+    form = form or _FORM_BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    emit(listing.render(form), output)
+    for note in listing.notes if form == "csv" else ():
+        say(note)
+
+
+def show(model: ModelPath, tree: TreePosition = None) -> None:
+    """Print a tree, or the size of a forest."""
+    from rulecraft.exporters.svg_captions import pick_tree
+
+    loaded = rc.load(model)
+    if tree is None and isinstance(loaded, rc.Forest):
+        emit(repr(loaded).strip("<>"))
+        say(f"Print one of its trees with --tree, from 0 to {len(loaded.trees) - 1}.")
+    else:
+        emit(str(pick_tree(loaded, tree, "show")))
+
+
+def rules(
+    model: ModelPath,
+    data: OptionalDataPath = None,
+    target: TargetName = None,
+    tree: TreePosition = None,
+    max_psi: Annotated[
+        float | None, Option(help="Exit with 1 above this PSI. 0.25 is a common limit.")
+    ] = None,
+    max_missing: Annotated[
+        float | None, Option(help="Exit with 1 if a tested column is missing in a larger share.")
+    ] = None,
+    max_unseen: Annotated[
+        float | None, Option(help="Exit with 1 if a larger share has a new category.")
+    ] = None,
+    form: TableForm = None,
+    output: OutputPath = None,
+) -> None:
+    """List the rules, with their training counts, or with their counts and drift on DATA."""
+    protect(output, model, data)
+    limits = (max_psi, max_missing, max_unseen)
+    if data is None and any(limit is not None for limit in limits):
+        raise RulecraftError("A limit on drift needs new data. Give DATA after the model.")
+    table = rc.rules(rc.load(model), None if data is None else open_table(data), target, tree=tree)
+    breaches = table.drift.breaches(*limits) if table.drift else []
+    emit_listing(table, form, output)
+    for breach in breaches:
+        say(f"Drift: {breach}")
+    if breaches:
+        raise Exit(1)
+
+
+def explain(
+    model: ModelPath,
+    data: OptionalDataPath = None,
+    row: Annotated[int | None, Option(help="The row of DATA, counted from 1.")] = None,
+    values: Annotated[
+        list[str] | None,
+        Option(
+            "--value",
+            "-v",
+            metavar="COLUMN=VALUE",
+            help="One value of a row typed in place of DATA. Nothing after = means missing.",
+        ),
+    ] = None,
+    tree: TreePosition = None,
+) -> None:
+    """Say in words why one row gets its answer."""
+    from rulecraft.review.typed import typed_row
+
+    if (data is None) == (not values) or (values and row is not None):
+        raise RulecraftError("Give either DATA with --row, or a --value for each column.")
+    loaded = rc.load(model)
+    if data is None:
+        emit(str(rc.explain(loaded, typed_row(values or [], loaded.schema), tree=tree)))
+        return
+    table = open_table(data)
+    if table.n_rows and not (table.n_rows == 1 if row is None else 0 < row <= table.n_rows):
+        raise RulecraftError(f"Say which row to explain with --row, from 1 to {table.n_rows}.")
+    emit(str(rc.explain(loaded, table, (row or 1) - 1, tree=tree)))
+
+
+def evaluate(
+    model: ModelPath,
+    data: DataPath,
+    target: TargetName = None,
+    weights: WeightsName = None,
+    output: OutputPath = None,
+) -> None:
+    """Score a model against the true answers in DATA."""
+    protect(output, model, data)
+    emit(str(rc.evaluate(rc.load(model), open_table(data), target, weights=weights)), output)
+
+
+def importances(
+    model: ModelPath,
+    data: OptionalDataPath = None,
+    target: TargetName = None,
+    criterion: Annotated[
+        Literal["entropy", "gini"], Option(help="The impurity of classes.")
+    ] = "entropy",
+    seed: Annotated[int, Option(help="The seed for shuffling.")] = 0,
+    form: TableForm = None,
+    output: OutputPath = None,
+) -> None:
+    """Rank the columns by the impurity they remove. With DATA, also shuffle each and rescore."""
+    protect(output, model, data)
+    loaded, table = rc.load(model), None if data is None else open_table(data)
+    emit_listing(
+        rc.importances(loaded, table, target, criterion=criterion, seed=seed), form, output
+    )
+
+
+def report(
+    model: ModelPath,
+    data: OptionalDataPath = None,
+    target: TargetName = None,
+    tree: TreePosition = None,
+    output: OutputPath = None,
+) -> None:
+    """Write one HTML page for a reviewer. Held-out DATA adds scores and drift."""
+    protect(output, model, data)
+    loaded, table = rc.load(model), None if data is None else open_table(data)
+    emit(rc.report(loaded, table, target, tree=tree), output)
