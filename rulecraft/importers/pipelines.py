@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
+from rulecraft.data.encode import _is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers.encoders import one_hot, ordinal
 from rulecraft.importers.estimators import kind_of, require_fitted
-from rulecraft.importers.features import Inputs, absence, filled, is_gap, stepped
+from rulecraft.importers.features import Inputs, absence, filled, stepped
 
 # A numpy function, and its second argument: one for all columns, or one for each.
 Operation = tuple[Callable[[Any, Any], Any], Any]
@@ -56,7 +57,7 @@ def _side_by_side(transformer: Any, inputs: Inputs) -> Inputs:
 
 
 def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
-    if not is_gap(imputer.missing_values):
+    if not _is_missing(imputer.missing_values):
         raise RulecraftError(
             f"SimpleImputer(missing_values={imputer.missing_values!r}) cannot be folded into "
             "rules. Turn that value into NaN in the data and fit again."
@@ -64,7 +65,7 @@ def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
     features = [
         filled(feature, fill)
         for feature, fill in zip(inputs.features, imputer.statistics_.tolist(), strict=True)
-        if imputer.keep_empty_features or not is_gap(fill)
+        if imputer.keep_empty_features or not _is_missing(fill)
     ]
     flagged = imputer.indicator_.features_ if imputer.add_indicator else []
     return evolve(inputs, features=features + [absence(inputs.features[i]) for i in flagged])

@@ -9,6 +9,7 @@ from typing import Any
 
 from toolz import groupby, interleave
 
+from rulecraft.data.encode import _is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import ubjson
 from rulecraft.importers.estimators import classes_of
@@ -16,7 +17,6 @@ from rulecraft.importers.features import (
     Coded,
     Feature,
     Inputs,
-    is_gap,
     numbered,
     relabelled,
     self_coded,
@@ -55,7 +55,7 @@ def read_booster(booster: Any) -> Source:
 
 
 def read_wrapper(estimator: Any) -> Source:
-    if not is_gap(estimator.missing):
+    if not _is_missing(estimator.missing):
         raise RulecraftError(
             f"missing={estimator.missing!r} cannot be matched by thresholds. "
             "Turn that value into NaN in the data and fit again."
