@@ -88,13 +88,15 @@ class Listing:
         return "\n\n".join([table, *(_as_markdown(_printable(note)) for note in self.notes)])
 
     def to_html(self) -> str:
-        """A table element, with each number in full in `data-value`, and then the notes."""
+        """A table element and the notes. Numbers are in full in `data-value`, clauses in spans."""
         head, *body = self._shown()
         aligns = [f'style="text-align:{"right" if n else "left"}"' for n in self._numeric()]
 
         def cell(text: str, value: Cell, align: str) -> str:
             exact = f' data-value="{value}"' if _is_number(value) else ""
-            return f"<td {align}{exact}>{escape(text)}</td>"
+            clauses = list(map(escape, _CLAUSE_BREAK.split(text)))
+            parts = [f"<span>{each}</span>" for each in clauses] if clauses[1:] else clauses
+            return f"<td {align}{exact}>{' '.join(parts)}</td>"
 
         heads = (
             f"<th {align}>{escape(name)}</th>" for name, align in zip(head, aligns, strict=True)

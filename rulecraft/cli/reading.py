@@ -133,7 +133,7 @@ def importances(
     criterion: Annotated[
         Literal["entropy", "gini"], Option(help="The impurity of classes.")
     ] = "entropy",
-    seed: Annotated[int, Option(help="The seed for shuffling.")] = 0,
+    seed: Annotated[int, Option(min=0, help="The seed for shuffling.")] = 0,
     form: TableForm = None,
     output: OutputPath = None,
 ) -> None:

@@ -104,7 +104,7 @@ def set_label(tree: Tree, change: SetLabel) -> Tree:
         raise RulecraftError("This tree predicts numbers, so its rules have no labels to set.")
     # The model's own label has the right type, where an equal one, such as 1.0 for 1, may not.
     own: dict[Label | None, Label | None] = {None: None, **{c: c for c in tree.classes}}
-    if change.label not in own:
+    if change.label not in (None, *tree.classes):
         raise unknown("label", change.label, tree.classes)
     way = way_to(tree, change.rule)
     leaf = node_at(tree, way)

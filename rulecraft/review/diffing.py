@@ -16,7 +16,6 @@ from rulecraft.model.tree import Tree
 from rulecraft.review.evaluation import predicted_codes
 from rulecraft.review.rows import read_rows
 from rulecraft.review.wording import describe_extras, describe_rule
-from rulecraft.scoring.flat import label_array
 from rulecraft.scoring.predict import predict, rule_id
 from rulecraft.tabular import Cell, Listing
 
@@ -123,22 +122,19 @@ def _row_changes(old: Model, new: Model, table: Table) -> tuple[Listing, Listing
 
 
 def _label_moves(old: Model, new: Model, table: Table) -> tuple[Array, Array, Listing]:
-    before, after, width = (
-        predicted_codes(old, table),
-        predicted_codes(new, table),
-        len(new.classes),
-    )
+    before, after = predicted_codes(old, table), predicted_codes(new, table)
+    width = len(new.classes)
     counts = np.bincount(before * width + after)
-    pairs = [divmod(int(pair), width) for pair in np.argsort(-counts, kind="stable")]
-    moves = [
-        (old.classes[was], new.classes[now], count, count / table.n_rows)
-        for was, now in pairs[: np.count_nonzero(counts)]
-        if old.classes[was] != new.classes[now] and (count := int(counts[was * width + now]))
-    ]
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    pairs = (
+        (old.classes[pair // width], new.classes[pair % width], int(counts[pair]))
+        for pair in commonest
+    )
+    moves = [(was, now, count, count / table.n_rows) for was, now, count in pairs if was != now]
     listing = Listing(("old", "new", "rows", "share"), tuple(moves), {"rows": ",", "share": ".2%"})
     # As objects, labels of different types compare as they do in Python.
-    was, now = (label_array(model.classes).astype(object) for model in (old, new))
-    return was[before], now[after], listing
+    old_labels, new_labels = (np.array(model.classes, dtype=object) for model in (old, new))
+    return old_labels[before], new_labels[after], listing
 
 
 def _number_moves(old: Model, new: Model, table: Table) -> tuple[Array, Array, Listing]:

@@ -100,11 +100,10 @@ def _column_gaps(model: Model, table: Table) -> Listing:
             float((series.values >= len(column.categories)).mean())
             if column.kind in CATEGORY_KINDS
             else None,
-            column.has_missing,
         )
         for column, series in zip(columns, conform(table, columns), strict=True)
     )
-    names = ("column", "missing", "unseen", "missing_in_training")
+    names = ("column", "missing", "unseen")
     return Listing(names, tuple(rows), {"missing": ".2%", "unseen": ".2%"})
 
 

@@ -1,6 +1,6 @@
 """Splitting one rule on a column that the user chose."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -66,7 +66,7 @@ def _question(column: Column, at: Any) -> Question:
             raise RulecraftError(f"Column {name!r} is split at one threshold, not at {at!r:.80}.")
         return Threshold(name, read_threshold(values[0], column), 0)
     for value in values:
-        if value not in column.codes:
+        if not isinstance(value, Hashable) or value not in column.codes:
             raise unknown(f"category of {name!r}", value, column.categories)
     codes = {column.codes[value] for value in values}
     if column.kind == "ordered" and not listed:

@@ -18,9 +18,10 @@ from rulecraft.model.forest import Model, trees_of
 from rulecraft.model.nodes import Split, walk
 from rulecraft.review.evaluation import squared_errors
 from rulecraft.review.rows import read_rows, refuse_without_data
+from rulecraft.review.wording import number_format
 from rulecraft.tabular import Listing
 
-_NO_COUNTS = "The model has no training counts to measure importance by. Pass data to shuffle."
+_NO_COUNTS = "The model has no training counts, so only shuffling data can measure importance."
 
 
 def importances(
@@ -56,11 +57,12 @@ def importances(
         "splits": [uses[name] for name in ranked],
         **({} if data is None else {"shuffled": [rises.get(name, 0.0) for name in ranked]}),
     }
+    spec = ".4f" if model.classes else number_format(max(map(abs, [0.0, *rises.values()])), 0)
     return Listing(
         tuple(columns),
         tuple(zip(*columns.values(), strict=True)),
-        {"importance": ".1%", "splits": ",", "shuffled": "+.4f" if model.classes else "+.4g"},
-        () if known or data is not None else (_NO_COUNTS,),
+        {"importance": ".1%", "splits": ",", "shuffled": f"+{spec}"},
+        () if known else (_NO_COUNTS,),
     )
 
 
@@ -81,7 +83,7 @@ def _gains(splits: list[Split], criterion: Literal["entropy", "gini"]) -> Mappin
 def _rises(model: Model, table: Table, target: object, seed: int) -> dict[str, float]:
     truth = known_target(table, model.schema, target)
     columns = {each.column.name: each for each in conform(table, model.tested_columns)}
-    order = np.random.default_rng(abs(seed)).permutation(table.n_rows)
+    order = np.random.default_rng(seed).permutation(table.n_rows)
 
     def error(changed: Mapping[str, Series]) -> float:
         both = {**columns, **changed}

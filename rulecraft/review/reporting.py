@@ -20,12 +20,13 @@ from rulecraft.exporters.svg_captions import pick_tree
 from rulecraft.model.checks import require_model
 from rulecraft.model.forest import Forest, Model
 from rulecraft.model.storage import to_json
-from rulecraft.model.text import plural, show_name, show_value
+from rulecraft.model.text import plural, show_name
 from rulecraft.review.drift import drift_of
 from rulecraft.review.evaluation import ClassScores, evaluate
 from rulecraft.review.importance import importances
 from rulecraft.review.rows import read_rows, refuse_without_data, target_if_any
 from rulecraft.review.rule_table import RuleTable, rules
+from rulecraft.review.wording import describe_set_labels
 
 MOST_LEAVES_PICTURED = 512
 MOST_RULES_LISTED = 2_000
@@ -128,17 +129,11 @@ def _picture(model: Model, tree: int | None) -> str:
 
 
 def _rules(listed: RuleTable, model: Model, tree: int | None) -> str:
-    shown_tree = pick_tree(model, tree, "report")
-    pinned = [
-        f"rule {rule} ({show_value(leaf.label)})"
-        for rule, leaf in zip(shown_tree.rule_ids, shown_tree.leaves, strict=True)
-        if leaf.label is not None
-    ]
     notes = [
         f"Of tree {tree} of the forest." if isinstance(model, Forest) else "",
         f"Counted on {'the data given to this report' if listed.drift else 'the training rows'}.",
         "Low and high bound a 95% interval." if "low" in listed.names else "",
-        f"Labels set by hand: {', '.join(pinned)}." if pinned else "",
+        describe_set_labels(pick_tree(model, tree, "report")),
         f"The first {MOST_RULES_LISTED:,} of {len(listed):,}; rulecraft rules lists all."
         if len(listed) > MOST_RULES_LISTED
         else "",

@@ -20,12 +20,18 @@ from rulecraft.model.tree import Tree
 from rulecraft.review.drift import Drift, drift_of, psi_terms
 from rulecraft.review.intervals import mean_interval, rate_interval
 from rulecraft.review.rows import read_rows, refuse_without_data, target_if_any
-from rulecraft.review.wording import describe_extras, describe_rule, number_format
+from rulecraft.review.wording import (
+    describe_extras,
+    describe_rule,
+    describe_set_labels,
+    number_format,
+)
 from rulecraft.scoring.predict import leaf_index
 from rulecraft.tabular import Cell, Listing
 
 Columns = dict[str, Sequence[Cell]]
 
+_NO_COUNTS = "The model has no training counts. Pass data to count its rules on."
 _FORMATS = {"rows": ",", "share": ".1%", "train_share": ".1%", "change": "+.1%", "psi": ".4f"}
 _RATE_FORMATS = {"precision": ".1%", "low": ".1%", "high": ".1%", "lift": ".2f"}
 
@@ -61,7 +67,12 @@ def rules(
     if isinstance(model, Forest) and tree is None:
         parts = [{"tree": [i] * len(part["rule"]), **part} for i, part in enumerate(parts)]
     rows = tuple(concat(zip(*part.values(), strict=True) for part in parts))
-    return RuleTable(tuple(parts[0]), rows, _formats(trees), drift.summary if drift else (), drift)
+    notes = [
+        describe_set_labels(trees[0]) if len(trees) == 1 else "",
+        _NO_COUNTS if parts[0]["rows"][0] is None else "",
+        *(drift.summary if drift else ()),
+    ]
+    return RuleTable(tuple(parts[0]), rows, _formats(trees), tuple(filter(None, notes)), drift)
 
 
 def _framed(tree: Tree, figures: Columns, rated: bool) -> Columns:

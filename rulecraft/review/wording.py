@@ -4,6 +4,7 @@ from rulecraft.model.conditions import Among, Interval
 from rulecraft.model.paths import Rule
 from rulecraft.model.schema import Schema
 from rulecraft.model.text import describe, show_name
+from rulecraft.model.tree import Tree
 
 
 def describe_rule(rule: Rule, schema: Schema) -> str:
@@ -35,6 +36,13 @@ def describe_extras(rule: Rule, schema: Schema) -> str:
         for kind, names in (("missing", missing), ("unseen", unseen))
         if names
     )
+
+
+def describe_set_labels(tree: Tree) -> str:
+    """A sentence that names the rules whose label was set by hand, if there are any."""
+    pairs = zip(tree.rule_ids, tree.leaves, strict=True)
+    found = [f"rule {rule}" for rule, leaf in pairs if leaf.label is not None]
+    return f"Labels set by hand: {', '.join(found)}." if found else ""
 
 
 def number_format(size: float, spread: float) -> str:

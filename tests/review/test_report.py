@@ -1,5 +1,6 @@
 import os
 import shutil
+from hashlib import sha256
 from importlib.util import find_spec
 
 import pytest
@@ -101,6 +102,12 @@ def test_sections_follow_the_data_given(seed):
     for given, expected in ((None, []), (unlabelled, ["drift"]), (data, ["scores", "drift"])):
         html = rc.report(model, given)
         assert [name for name in ("scores", "drift") if f'id="{name}"' in html] == expected
+
+
+def test_the_heading_identifies_the_saved_file(tmp_path):
+    rc.save(credit_tree(), tmp_path / "m.json")
+    digest = sha256((tmp_path / "m.json").read_bytes()).hexdigest()
+    assert f"SHA-256 {digest[:16]}" in rc.report(rc.load(tmp_path / "m.json"))
 
 
 def test_a_large_model_is_cut_short_and_says_so(monkeypatch):

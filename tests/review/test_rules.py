@@ -83,7 +83,7 @@ def test_drift_needs_no_target(answers):
     assert "precision" not in listed.names
     assert listed["change"] == [-0.25, 0.25]
     assert listed.drift.psi == pytest.approx(sum(listed["psi"]))
-    assert listed.drift.columns.rows == (("way", 0.25, 0.25, False),)
+    assert listed.drift.columns.rows == (("way", 0.25, 0.25),)
     assert listed.drift.breaches(max_psi=0.3, max_missing=0.25, max_unseen=0.25) == []
     assert len(listed.drift.breaches(max_psi=0.2, max_missing=0.2, max_unseen=0)) == 3
     with pytest.raises(rc.RulecraftError, match="from 0 to 1"):
