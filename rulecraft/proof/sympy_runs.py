@@ -1,0 +1,44 @@
+"""Running sympy expressions, through `lambdify`. `subs` would take a second for a few rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import sympy
+
+from rulecraft.errors import RulecraftError
+from rulecraft.exporters.sympy import sympy_row, to_sympy
+from rulecraft.model.forest import Model
+from rulecraft.proof.comparison import Answers, Batches, Run
+from rulecraft.proof.outputs import Output
+from rulecraft.proof.python_runs import Raised, attempt, records, values_of
+
+# By what each gives. The rule ids of a forest are all in one.
+Expressions = Mapping[Output, Any]
+
+
+def exported(model: Model, outputs: Sequence[Output]) -> Expressions:
+    ids = to_sympy(model, "rule_id") if any(o.kind == "rule_id" for o in outputs) else None
+    return {o: ids if o.kind == "rule_id" else to_sympy(model, **o.options(model)) for o in outputs}
+
+
+def in_sympy(model: Model, expressions: Expressions, batches: Batches) -> Run:
+    symbols = [sympy.Symbol(column.name) for column in model.tested_columns]
+    distinct = {id(expression): expression for expression in expressions.values()}
+    functions = {key: _as_function(symbols, expression) for key, expression in distinct.items()}
+    for batch in batches():
+        rows = [list(sympy_row(model, row).values()) for row in records(model, batch.rows)]
+        results = {key: [attempt(f, *row) for row in rows] for key, f in functions.items()}
+        found = {output: results[id(expression)] for output, expression in expressions.items()}
+        yield Answers(
+            batch,
+            {o: values_of(model, o, v) if o.kind == "rule_id" else v for o, v in found.items()},
+        )
+
+
+def _as_function(symbols: Sequence[Any], expression: Any) -> Callable[..., object]:
+    if not isinstance(expression, sympy.Basic):
+        raise RulecraftError(f"`expression` is a {type(expression).__name__}, not a sympy one.")
+    function = attempt(lambda: sympy.lambdify(symbols, expression, "math", docstring_limit=0))
+    if isinstance(function, Raised):
+        raise RulecraftError(f"sympy cannot compile the expression: {function.reason}.")
+    return function  # type: ignore[no-any-return]
