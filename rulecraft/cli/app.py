@@ -98,7 +98,7 @@ def _run(arguments: list[str]) -> int:
         return _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.")
     except RuntimeError as error:
         # DuckDB reports Ctrl-C as an error of its own.
-        if isinstance(error.__cause__, KeyboardInterrupt):
+        if str(error) == "Query interrupted":
             return _INTERRUPTED
         raise
     return 0

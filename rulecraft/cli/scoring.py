@@ -1,9 +1,10 @@
 """The command that scores a file, a batch at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
+from attrs import evolve
 from typer import Option
 
 from rulecraft.cli.common import (
@@ -19,7 +20,7 @@ from rulecraft.spreadsheet import as_cell
 
 if TYPE_CHECKING:
     from rulecraft.data.files import Batch
-    from rulecraft.data.table import Array, Table
+    from rulecraft.data.table import Array, Series, Table
     from rulecraft.model.forest import Model
 
 # A spreadsheet may also part cells at a semicolon or a tab, and so start a formula mid-cell.
@@ -50,7 +51,8 @@ def predict(
     protect(output, model, data)
     loaded = load(model)
     added = _added_names(loaded, probabilities, rule_id)
-    batches = read_batches(data, FileOptions(**{"empty_rows": "keep"} | file_options()))
+    options = evolve(FileOptions(empty_rows="keep"), **file_options())
+    batches = read_batches(data, options)
     with destination(output) as file:
         for number, batch in enumerate(batches):
             kept = batch.table.names if keep_all else _kept_names(batch.table, keep or [])
@@ -99,26 +101,31 @@ def _lines(
     import numpy as np
 
     from rulecraft.data.conform import conform
-    from rulecraft.data.table import Series, Table
     from rulecraft.model.forest import trees_of
     from rulecraft.scoring import predict as scoring
 
-    names = tuple(column.name for column in model.tested_columns)
-    tested = dict(zip(names, conform(batch.table, model.tested_columns), strict=True))
+    columns = model.tested_columns
+    tested = {c.name: each for c, each in zip(columns, conform(batch.table, columns), strict=True)}
     copied = [_fields(*batch.texts(name)) for name in kept]
     width = len(kept) + 1 + probabilities * len(model.classes) + rule_id * len(trees_of(model))
     size, n_rows = _CELLS_AT_ONCE // width + 1, batch.table.n_rows
     for start in range(0, n_rows or 1, size):
         rows = slice(start, min(start + size, n_rows))
-        part = {name: Series(each.column, each.values[rows]) for name, each in tested.items()}
-        table = Table(names, rows.stop - start, lambda name, _, part=part: part[name])
+        table = _some_rows(tested, rows)
         answers = [scoring.predict(model, table)]
         if probabilities:
             answers += list(scoring.predict_proba(model, table).T)
         if rule_id:
             answers += list(np.atleast_2d(scoring.rule_id(model, table).T))
-        columns = [each[rows].tolist() for each in copied] + list(map(_answer_fields, answers))
-        yield "\n".join([*map(",".join, zip(*columns, strict=True)), ""])
+        fields = [each[rows].tolist() for each in copied] + list(map(_answer_fields, answers))
+        yield "\n".join([*map(",".join, zip(*fields, strict=True)), ""])
+
+
+def _some_rows(columns: Mapping[str, "Series"], rows: slice) -> "Table":
+    from rulecraft.data.table import Table
+
+    part = {name: evolve(each, values=each.values[rows]) for name, each in columns.items()}
+    return Table(tuple(part), rows.stop - rows.start, lambda name, _: part[name])
 
 
 def _fields(texts: Sequence[str], codes: "Array") -> "Array":

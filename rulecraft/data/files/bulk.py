@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from rulecraft.data.files.engine import connect, fetch, fetch_texts, literal
-from rulecraft.data.files.numbers import GAPS, PLAIN, WHOLE, Mark, narrowed
+from rulecraft.data.files.numbers import GAPS, PLAIN, WHOLE, Mark, all_match, narrowed
 from rulecraft.data.files.options import FileOptions
 from rulecraft.data.files.rows import Row, Sheet
 from rulecraft.data.files.source import Source
@@ -95,8 +95,8 @@ def _numeric_columns(sheet: Sheet) -> dict[int, bool]:
     for i, (sample, mark) in enumerate(zip(sheet.sampled, sheet.decimal_marks, strict=True)):
         texts = [t for t in sample if t.lower() not in GAPS and t not in sheet.options.missing]
         with_points = [t.replace(",", ".") for t in texts] if mark.decimal == "," else texts
-        if texts and all(map(PLAIN.fullmatch, with_points)):
-            found[i] = all(map(WHOLE.fullmatch, texts))
+        if texts and all_match(PLAIN, with_points):
+            found[i] = all_match(WHOLE, texts)
     return {} if sheet.options.date_format else found
 
 

@@ -17,14 +17,14 @@ GAPS = frozenset(
 )
 WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 PLAIN = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.I)
-LEADING_ZERO = re.compile(r"\s*[+-]?0[0-9]+\s*$")
+LEADING_ZERO = re.compile(r"[+-]?0[0-9]")
 CURRENCY = re.compile("[$€£¥₹]")
 
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-])?(?:{CURRENCY.pattern}\s?(?(sign)|(?P<late>-)?))?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_SPACERS}]*[0-9])?)(?P<power>[eE][+-]?[0-9]+)?"
-    rf"(?(power)|(?:\s?(?:{CURRENCY.pattern}|(?P<percent>%)))?)(?(open)\))"
+    rf"(?(power)|(?:\s?(?:{CURRENCY.pattern}|(?P<percent>%)))?)(?(open)\)|(?(sign)|(?P<last>-)?))"
 )
 _DIGITS = {
     mark: re.compile(
@@ -56,11 +56,15 @@ def plain(text: str, decimal: str) -> str | None:
     dressed = _DRESSED.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
     if not dressed or not (digits := _DIGITS[decimal].fullmatch(dressed["digits"])):
         return None
-    negative = dressed["open"] or dressed["late"] or dressed["sign"] == "-"
+    negative = dressed["open"] or dressed["late"] or dressed["last"] or dressed["sign"] == "-"
     whole = digits["whole"].replace(digits["by"] or " ", "").replace(",", "")
     part = f".{digits['part']}" if digits["part"] else ""
     power = "e-2" if dressed["percent"] else dressed["power"] or ""
     return f"{'-' if negative else ''}{whole}{part}{power}"
+
+
+def all_match(pattern: re.Pattern[str], texts: Iterable[str]) -> bool:
+    return all(map(pattern.fullmatch, texts))
 
 
 def is_number(text: str) -> bool:
@@ -92,7 +96,7 @@ def settle_marks(columns: Sequence[Sequence[str]], separator: str) -> list[Mark]
     if in_file == {"."} or (in_file == {","} and not usually_point):
         fallback = Mark(in_file.pop())
     else:
-        fallback = Mark("." if separator == "," or (usually_point and not in_file) else None, False)
+        fallback = Mark("." if usually_point and not in_file else None, sure=False)
 
     def settle(marks: Counter[str], texts: list[str]) -> Mark:
         if marks and usually_point:
@@ -115,7 +119,7 @@ def _marked(texts: Iterable[str]) -> Iterable[str]:
 
 def to_array(spelled: Sequence[str]) -> Array:
     """Numbers in Python's spelling: integers if all are written so, or correctly rounded floats."""
-    if all(map(WHOLE.fullmatch, spelled)):
+    if all_match(WHOLE, spelled):
         wholes = list(map(int, spelled))
         if max(map(abs, wholes), default=0) < 2**63:
             return np.array(wholes, dtype=np.int64)

@@ -29,13 +29,13 @@ def open_json_lines(source: Source, options: FileOptions) -> Sheet:
 
 def open_workbook(source: Source, options: FileOptions) -> Sheet:
     """The chosen sheet or else the first. A line is a row's number in the spreadsheet."""
-    grid = _worksheet(source, options.sheet)
+    first_line, grid = _worksheet(source, options.sheet)
 
     def all_rows() -> Iterator[Row]:
-        for line, values in enumerate(grid, 1):
+        for line, values in enumerate(grid, first_line):
             yield line, [_as_text(_whole(value), options) for value in values]
 
-    start = (options.header_line or 1) - 1
+    start = max(0, (options.header_line or 1) - first_line)
     head = list(islice(all_rows(), start, start + HEAD_ROWS))
     return Sheet(source.label, find_header(head, source.label, options), all_rows, options)
 
@@ -67,7 +67,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _worksheet(source: Source, name: str | None) -> list[list[Any]]:
+def _worksheet(source: Source, name: str | None) -> tuple[int, list[list[Any]]]:
+    """The number of the first filled row, and the values from there and the first filled column."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
     except ImportError as error:
@@ -80,17 +81,17 @@ def _worksheet(source: Source, name: str | None) -> list[list[Any]]:
         if name is not None:
             check_choice("sheet", name, book.sheet_names)
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        filled = [
-            sheet
-            for sheet in map(book.get_sheet_by_name, [name] if name else shown)
-            if sheet.height
-        ]
+        wanted = [name] if name else shown
+        sheets = (book.get_sheet_by_name(each, load_merged_cells=False) for each in wanted)
+        filled = [sheet for sheet in sheets if sheet.height]
     except CalamineError as error:
         raise RulecraftError(f"{source.label} is damaged, or is no workbook: {error}.") from error
     if len(filled) > 1:
         others = ", ".join(repr(sheet.name) for sheet in filled[1:])
         note(f"Read sheet {filled[0].name!r} of {source.label}. For {others}, give --sheet.")
-    return filled[0].to_python(skip_empty_area=False) if filled else []
+    if not filled or filled[0].start is None:
+        return 1, []
+    return filled[0].start[0] + 1, filled[0].to_python(skip_empty_area=True)
 
 
 def _whole(value: object) -> object:
