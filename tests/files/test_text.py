@@ -239,7 +239,8 @@ def test_one_late_odd_cell_is_named_but_only_if_the_column_is_used(read, odd):
 
 def test_late_cells_still_settle_the_type(read):
     table = read("x,y,z\n" + "100,1,1/2/2024\n" * 20_000 + "007,1.5,13/2/2024\n")
-    assert typed(table[name][0] for name in "xyz") == typed(["100", 1.0, date(2024, 2, 1)])
+    with pytest.warns(rc.RulecraftWarning, match="Line 20002 .*codes"):
+        assert typed(table[name][0] for name in "xyz") == typed(["100", 1.0, date(2024, 2, 1)])
 
 
 def test_much_text_among_numbers_gives_categories_and_a_note(read):

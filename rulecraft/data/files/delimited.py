@@ -92,7 +92,8 @@ def _stretches(source: Source, sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
     if (first_line := next(below, None)) is None:
         return
     inside = rf"[^{re.escape(sheet.separator)}\r\n]"
-    closed = re.compile(rf'(?:[^"]++|(?<={inside})"|{_QUOTED})*+')
+    # Before Python 3.11.5, a possessive repeat goes wrong unless its group is atomic too.
+    closed = re.compile(rf'(?>[^"]++|(?<={inside})"|{_QUOTED})*+')
     with reading(source.label), source.open() as file:
         next(islice(file, first_line - 2, None))
         while lines := file.readlines(BATCH_BYTES):
