@@ -9,7 +9,7 @@ from math import fsum
 from operator import is_, mul
 from typing import Literal, NamedTuple, TypeVar, cast, get_args
 
-from attrs import evolve
+from attrs import define, evolve
 from toolz import concat, groupby, partitionby
 
 from rulecraft.errors import check_choice
@@ -43,7 +43,8 @@ def simplify(model: M, output: Output = "prediction") -> M:
     return model if top.node is model.root else cast(M, model.with_rules(top.node, _rules(top)))
 
 
-class _Piece(NamedTuple):
+@define
+class _Piece:
     """A simplified subtree. Pieces of one `shape` make the same tests and give the same answers."""
 
     node: Node
@@ -82,24 +83,22 @@ class _Pass:
         name = node.question.column
         known = self.known.get(name)
         inside = _within(known, node.question)
-        implied = known is not None and sum(each is not None for each in inside) == 1
-        live = []
+        live = list(filter(None, inside))
+        children = []
         for child, condition in zip(node.children, inside, strict=True):
             if condition is None:
                 for _ in leaves(child):
                     next(self.ids)
-                continue
-            self.known[name] = condition
-            live.append(_Branch(condition, self.visit(child, column_above if implied else name)))
+            else:
+                self.known[name] = condition
+                children.append(self.visit(child, name if len(live) > 1 else column_above))
         self.known[name] = known
-        if implied:
-            return live[0].piece
-        if known is None or not _says_too_much(node.question, known, live):
-            piece = self.split(
-                with_children(node, [b.piece.node for b in live]), [b.piece for b in live]
-            )
+        if len(live) == 1:
+            return children[0]
+        if known is not None and _says_too_much(node.question, known, live):
+            piece = self.regroup(name, [[branch] for branch in map(_Branch, live, children)])
         else:
-            piece = self.regroup(name, [[branch] for branch in live])
+            piece = self.split(with_children(node, [child.node for child in children]), children)
         return piece if name == column_above else self.join(piece, name, known)
 
     def leaf(self, leaf: Leaf, rule: int | None) -> _Piece:
@@ -225,13 +224,21 @@ def _split_key(question: Question, shapes: Sequence[int]) -> Hashable:
 
 def _within(known: Condition | None, question: Question) -> Sequence[Condition | None]:
     """What is known of the column in each branch; None for a branch that no row can take."""
+    if isinstance(known, Interval) and isinstance(question, Threshold):
+        # The usual case, a cut strictly inside the interval, at a fraction of the cost.
+        name, cut, missing = question.column, question.at_most, question.missing
+        if cut != known.at_most and holds(known, cut):
+            return (
+                Interval(name, known.above, cut, known.missing and missing == 0),
+                Interval(name, cut, known.at_most, known.missing and missing == 1),
+            )
     own = conditions(question)
     return own if known is None else [intersect(known, condition) for condition in own]
 
 
-def _says_too_much(question: Question, known: Condition, live: Sequence[_Branch]) -> bool:
+def _says_too_much(question: Question, known: Condition, live: Sequence[Condition]) -> bool:
     """Whether a question tells apart values that cannot reach it."""
-    if len(live) == 2 and any(isinstance(condition, Missing) for condition, _ in live):
+    if len(live) == 2 and Missing in map(type, live):
         return not isinstance(question, IsMissing)
     return isinstance(question, Groups) and (
         len(live) < len(question.groups)
