@@ -17,7 +17,7 @@ from rulecraft.model.tree import Tree
 
 # TeX cannot build a box much taller than this.
 MAX_LINES = 800
-_LINE_WIDTH = 60
+_LINE_WIDTH = 56
 
 _SYMBOLS = {
     **{c: "\\" + c for c in "#$%&_{}"},
@@ -180,7 +180,8 @@ def _character(character: str) -> str:
     """A character in the fonts that every TeX has, or else its code point."""
     if character in _SYMBOLS or character.isascii():
         return _SYMBOLS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    letter, mark = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
+        return rf"\{_ACCENTS[mark]}{{{letter}}}"
     return rf"\texttt{{[U+{ord(character):04X}]}}"

@@ -14,7 +14,8 @@ from rulecraft.exporters.ladder import Ladder, Rung, ladder
 from rulecraft.exporters.outputs import class_position
 from rulecraft.exporters.python_helpers import reader_for
 from rulecraft.exporters.python_rules import integer_name
-from rulecraft.exporters.sympy_parts import Expression, constant
+from rulecraft.exporters.sympy_lambdify import Expression
+from rulecraft.exporters.sympy_parts import constant
 from rulecraft.model.arithmetic import Arithmetic
 from rulecraft.model.checks import require_model
 from rulecraft.model.conditions import Among, Interval, Missing, Present

@@ -4,6 +4,8 @@ Each part evaluates under `subs`, and prints for `lambdify` with math or numpy. 
 the function that `lambdify` calls in its place.
 """
 
+# mypy: allow-subclassing-any
+
 import math
 from collections.abc import Callable, Mapping
 from datetime import date
@@ -12,22 +14,21 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import sympy
-from sympy.codegen.cfunctions import isnan
 from sympy.core.expr import AtomicExpr
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.latex import latex_value
 from rulecraft.exporters.python_helpers import Reader, is_missing, reader_for
+from rulecraft.exporters.sympy_lambdify import Expression, Printer, condition_code, for_each_row
 from rulecraft.model.arithmetic import FLOATS, first_largest
 from rulecraft.model.schema import Column, Kind, microseconds, moment_at
-
-Expression = Any
-Printer = Any
 
 
 class TakesPlainValues:
     """A `subs` that takes None, text and dates as values. sympy's own would run text as code."""
+
+    __slots__ = ()
 
     def subs(self: Expression, *arguments: Any, **options: Any) -> Expression:
         pairs = [arguments] if len(arguments) == 2 else arguments[0]
@@ -84,7 +85,7 @@ class Constant(TakesPlainValues, AtomicExpr):
         return latex_value(str(self.value))
 
 
-class Double(sympy.Float):
+class Double(TakesPlainValues, sympy.Float):
     """A float64 that prints as its shortest exact decimal. A `Float` prints 15 digits at most."""
 
     __slots__ = ()
@@ -121,13 +122,13 @@ class Piecewise(TakesPlainValues, sympy.Piecewise):
     def _pythoncode(self, printer: Printer) -> str:
         # Python compiles a chain of `or` of any length, but not a chain of conditionals.
         *tested, last = [(printer._print(expr), test) for expr, test in self.args]
-        choices = [f"{_code(test, printer)} and ({expr},)" for expr, test in tested]
+        choices = [f"{condition_code(test, printer)} and ({expr},)" for expr, test in tested]
         return f"({' or '.join([*choices, f'({last[0]},)'])})[0]"
 
     def _numpycode(self, printer: Printer) -> str:
         # With the last answer as its default, `select` keeps the type of the answers.
         *answers, last = [printer._print(pair.expr) for pair in self.args]
-        tests = [_code(pair.cond, printer) for pair in self.args[:-1]]
+        tests = [condition_code(pair.cond, printer) for pair in self.args[:-1]]
         select = printer._module_format("numpy.select")
         return f"{select}([{', '.join(tests)}], [{', '.join(answers)}], {last})"
 
@@ -161,7 +162,7 @@ class OneOf(_Implemented, BooleanFunction):
         listed = {member for member in members if not is_missing(member)}
         takes_missing = len(listed) < len(members)
         if not listed:
-            return _each(lambda value: is_missing(_plain(value)), values)
+            return for_each_row(lambda value: is_missing(_plain(value)), values)
         example = next(iter(listed))
         kind: Kind = "boolean" if isinstance(example, bool) else "category"
         reader = reader_for(Column("", kind, (example,)))
@@ -170,7 +171,7 @@ class OneOf(_Implemented, BooleanFunction):
             category = read(reader, "value", value)
             return takes_missing if category is None else category in listed
 
-        return _each(test, values)
+        return for_each_row(test, values)
 
     def _pythoncode(self, printer: Printer) -> str:
         members = tuple(None if is_missing(member) else member for member in _plain(self.args[1]))
@@ -191,7 +192,7 @@ class Time(_Implemented, sympy.Function):
     @classmethod
     def _imp_(cls, values: Any) -> Any:
         reader = reader_for(Column("", cls.kind))
-        return _each(lambda value: _ticks(read(reader, "value", value)), values)
+        return for_each_row(lambda value: _ticks(read(reader, "value", value)), values)
 
 
 class UtcTime(Time):
@@ -208,7 +209,7 @@ class Vote(TakesPlainValues, _Implemented, sympy.Function):
 
     @staticmethod
     def _imp_(labels: tuple[Any, ...], *merits: Any) -> Any:
-        return _each(lambda *row: labels[first_largest(row)], *merits)
+        return for_each_row(lambda *row: labels[first_largest(row)], *merits)
 
 
 class _Float64(TakesPlainValues, _Implemented, sympy.Function):
@@ -232,11 +233,11 @@ class FloatQuotient(_Float64):
 
 
 class FloatExp(_Float64):
-    _imp_ = staticmethod(lambda power: _each(FLOATS.exp, power))
+    _imp_ = staticmethod(lambda power: for_each_row(FLOATS.exp, power))
 
 
 class FloatMax(_Float64):
-    _imp_ = staticmethod(lambda *terms: _each(lambda *row: FLOATS.maximum(row), *terms))
+    _imp_ = staticmethod(lambda *terms: for_each_row(lambda *row: FLOATS.maximum(row), *terms))
 
 
 def constant(value: object) -> Expression:
@@ -298,49 +299,3 @@ def _ticks(moment: date | None) -> float:
     # Far from 1970 a float skips some microseconds. Rounding up keeps each side of any threshold.
     ticks = microseconds(moment)
     return float(ticks) if float(ticks) >= ticks else math.nextafter(ticks, math.inf)
-
-
-def _each(function: Callable[..., Any], *columns: Any) -> Any:
-    """The function of some single values, or an array of it for each row of some columns."""
-    sizes = [len(each) for each in columns if _is_column(each)]
-    if not sizes:
-        return function(*columns)
-    import numpy as np
-
-    full = (each if _is_column(each) else [each] * sizes[0] for each in columns)
-    return np.array([function(*row) for row in zip(*full, strict=True)])
-
-
-def _is_column(values: object) -> bool:
-    return isinstance(values, list | tuple) or bool(getattr(values, "shape", ()))
-
-
-def _code(test: Expression, printer: Printer) -> str:
-    """A condition for `lambdify` that compares float64s, whatever type of number comes in."""
-    arrays = printer.printmethod == "_numpycode"
-
-    def number(operand: Expression) -> str:
-        code: str = printer._print(operand)
-        if operand.is_Number:
-            return code
-        return (
-            f"{printer._module_format('numpy.asarray')}({code}, 'd')"
-            if arrays
-            else f"{code}.__float__()"
-        )
-
-    match test:
-        case sympy.And() | sympy.Or():
-            both, either = (" & ", " | ") if arrays else (" and ", " or ")
-            joint = both if isinstance(test, sympy.And) else either
-            return f"({joint.join(_code(each, printer) for each in test.args)})"
-        case sympy.Not():
-            inner = _code(test.args[0], printer)
-            negate = printer._module_format("numpy.logical_not") if arrays else "not "
-            return f"({negate}({inner}))"
-        case sympy.Rel():
-            return f"({number(test.lhs)} {test.rel_op} {number(test.rhs)})"
-        case isnan():
-            name = printer._module_format("numpy.isnan" if arrays else "math.isnan")
-            return f"{name}({number(test.args[0])})"
-    return str(printer._print(test))

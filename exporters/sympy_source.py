@@ -6,7 +6,7 @@ import sympy
 
 from rulecraft.exporters import sympy_parts as parts
 from rulecraft.exporters.python_text import INDENT, fits, literal, variable_names
-from rulecraft.exporters.sympy_parts import Expression
+from rulecraft.exporters.sympy_lambdify import Expression
 
 _PARTS, _ISNAN = parts.__name__, "sympy.codegen.cfunctions"
 
