@@ -1,5 +1,6 @@
 """scikit-learn's ordinal and one-hot encoders."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from math import nan
 from typing import Any
@@ -35,12 +36,22 @@ def one_hot(encoder: Any, inputs: Inputs) -> Inputs:
     for i, (feature, categories, rare) in enumerate(_columns(encoder, inputs)):
         slots = _slots(categories, rare)
         n_slots = len(set(slots.values()))
-        as_rare = rare and encoder.handle_unknown in ("infrequent_if_exist", "warn")
+        as_rare = rare and _takes_unseen_as_rare(encoder)
         coded = _encoded(feature, slots, n_slots - 1 if as_rare else _NO_SLOT)
         drop = None if encoder.drop_idx_ is None else encoder.drop_idx_[i]
         dropped = None if drop is None else slots[categories[drop]]
         features += _indicators(coded, [slot for slot in range(n_slots) if slot != dropped])
     return Inputs(features, sparse=encoder.sparse_output, narrow=_is_narrow(encoder))
+
+
+def _takes_unseen_as_rare(encoder: Any) -> bool:
+    """Asked of a small encoder like this one, since releases differ on handle_unknown="warn"."""
+    if encoder.handle_unknown == "error":
+        return False
+    trial = type(encoder)(handle_unknown=encoder.handle_unknown, max_categories=2)
+    with warnings.catch_warnings(action="ignore"):
+        trial.set_output(transform="default").fit([[0], [1], [2]])
+        return bool(trial.transform([[3]]).sum())
 
 
 def _is_narrow(encoder: Any) -> bool:

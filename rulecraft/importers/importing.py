@@ -11,9 +11,9 @@ from rulecraft.disk import FilePath
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import lightgbm, scikit, ubjson, xgboost
 from rulecraft.importers.building import build
-from rulecraft.importers.estimators import input_names, kind_of, require_fitted
+from rulecraft.importers.estimators import kind_of, require_fitted
 from rulecraft.importers.features import Inputs, Measured
-from rulecraft.importers.pipelines import follow, steps_of
+from rulecraft.importers.pipelines import follow, raw_names, steps_of
 from rulecraft.importers.source import Source
 from rulecraft.model.forest import Model
 from rulecraft.model.storage import read_model_file
@@ -34,13 +34,13 @@ def from_model(
 
     Each rule's id is the number that the source library gives the leaf.
     """
-    is_path = isinstance(model, str | os.PathLike)
+    path = model if isinstance(model, str | os.PathLike) else None
     try:
-        if isinstance(model, str | os.PathLike):
-            return _from_file(model, features, target)
-        return _from_estimator(model, features, target)
+        if path is None:
+            return _from_estimator(model, features, target)
+        return _from_file(path, features, target)
     except RulecraftError as error:
-        what = repr(str(model)) if is_path else f"the {type(model).__name__}"
+        what = f"the {type(model).__name__}" if path is None else repr(str(path))
         raise RulecraftError(f"Cannot import {what}. {error}") from error
 
 
@@ -83,7 +83,7 @@ def _read_file(content: bytes) -> Source:
 def _convert(
     source: Source, transformers: Sequence[Any], features: Sequence[str] | None, target: str | None
 ) -> Model:
-    own = input_names(transformers[0]) if transformers else source.names
+    own = raw_names(transformers[0]) if transformers else source.names
     if features is not None and (isinstance(features, str) or len(features) != len(own)):
         raise RulecraftError(
             f"features must list a name for each of its {len(own):,} input columns, in order."

@@ -10,7 +10,7 @@ from attrs import evolve
 from rulecraft.data.encode import _is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers.encoders import one_hot, ordinal
-from rulecraft.importers.estimators import kind_of, require_fitted
+from rulecraft.importers.estimators import input_names, kind_of, require_fitted
 from rulecraft.importers.features import Inputs, absence, filled, stepped
 
 # A numpy function, and its second argument: one for all columns, or one for each.
@@ -30,10 +30,20 @@ def follow(steps: Sequence[Any], inputs: Inputs) -> Inputs:
     return reduce(_transformed, steps, inputs)
 
 
+def raw_names(first: Any) -> Sequence[str]:
+    """The columns that a pipeline's first step reads."""
+    _transformer_for(first)  # a step of the user's own may keep no names, even when fitted
+    return input_names(first)
+
+
 def _transformed(inputs: Inputs, step: Any) -> Inputs:
+    return _transformer_for(step)(step, inputs)
+
+
+def _transformer_for(step: Any) -> Callable[[Any, Inputs], Inputs]:
     kind = kind_of(step)
     if step == "passthrough" or (kind == "sklearn.FunctionTransformer" and step.func is None):
-        return inputs
+        return lambda _, inputs: inputs
     if kind not in _TRANSFORMERS:
         known = ", ".join(name.partition(".")[2] for name in _TRANSFORMERS)
         raise RulecraftError(
@@ -41,7 +51,7 @@ def _transformed(inputs: Inputs, step: Any) -> Inputs:
             f"alone and give it transformed columns, or use only {known}."
         )
     require_fitted(step)
-    return _TRANSFORMERS[kind](step, inputs)
+    return _TRANSFORMERS[kind]
 
 
 def _side_by_side(transformer: Any, inputs: Inputs) -> Inputs:

@@ -95,10 +95,18 @@ def _read(learner: Record, stop_at_best: bool) -> Source:
     weights = booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(records)
     trees = [_tree(record, float(to_float32(weights[i]))) for i, record in enumerate(records)]
     boosting = _boosting(learner["objective"]["name"], settings["base_score"], n_scores)
+    categories, codes = _frame_categories(model), _codes_tested(trees)
+    names = learner.get("feature_names")
+    if names and codes.keys() - categories.keys():
+        raise RulecraftError(
+            "It splits on category codes but lacks the categories, which XGBoost keeps only from "
+            "3.1 on. Fit it again; or, if your columns hold the codes themselves, set the "
+            "booster's feature_names to None and pass the names as features."
+        )
     return Source(
         _in_turns(trees, model["tree_info"], n_scores),
-        learner.get("feature_names") or array_names(int(settings["num_feature"])),
-        partial(_prepared, _frame_categories(model), _codes_tested(trees)),
+        names or array_names(int(settings["num_feature"])),
+        partial(_prepared, categories, codes),
         numbered_classes(boosting.link, n_scores),
         boosting,
     )

@@ -22,7 +22,11 @@ def saved():
     table, target = credit("regression", text="category")
     table, labels = table[["Age", "Home", "Income"]], target > target.median()
     light = lightgbm.LGBMClassifier(n_estimators=2, num_leaves=4, verbose=-1).fit(table, labels)
-    extreme = xgboost.XGBClassifier(n_estimators=2, max_depth=2).fit(table, labels).get_booster()
+    extreme = (
+        xgboost.XGBClassifier(n_estimators=2, max_depth=2, enable_categorical=True)
+        .fit(table, labels)
+        .get_booster()
+    )
     return {
         "text": light.booster_.model_to_string().encode(),
         "json": bytes(extreme.save_raw("json")),

@@ -145,7 +145,8 @@ def test_encoded_booleans_are_flags(drop):
 @pytest.mark.parametrize("encoder", [OneHotEncoder, OrdinalEncoder])
 def test_a_gap_may_be_a_category(encoder, gap):
     table = pd.DataFrame({"way": ["bus", gap, "tram"]}, dtype=object)
-    assert rc.predict(folded(table, list("abc"), encoder()), table).tolist() == list("abc")
+    pipeline = make_pipeline(encoder(), DecisionTreeClassifier()).fit(table, list("abc"))
+    assert_same_answers(rc.from_model(pipeline), pipeline, table)
 
 
 def test_numbers_may_be_categories_and_empty_columns_are_dropped():
@@ -162,10 +163,19 @@ def test_a_wide_one_hot_split_lists_only_its_own_category():
     assert np.flatnonzero(rc.predict(model, table)).tolist() == [77]
 
 
+class Homemade:
+    def fit(self, table, target):
+        return self
+
+    def transform(self, table):
+        return table
+
+
 @pytest.mark.parametrize(
     ("values", "steps", "fault"),
     [
         ([1, 2, 3], [FunctionTransformer(np.sin)], "FunctionTransformer cannot"),
+        ([1, 2, 3], [Homemade()], "Homemade cannot"),
         ([1, 2, 3], [SimpleImputer(missing_values=2)], "missing_values=2"),
         ([1, 2, 3], [StandardScaler(), OneHotEncoder()], "'x' is scaled and then"),
         ([1, 2, 3], [OrdinalEncoder(dtype=np.float32), StandardScaler()], "short float"),

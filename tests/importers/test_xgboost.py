@@ -97,8 +97,24 @@ def test_integer_codes_are_categories():
 @pytest.mark.parametrize("values", [["été", "red, dark", "", "日本"], [70, -5, 2**40, 3]])
 def test_a_frames_categories_are_kept(values):
     table = pd.DataFrame({"kind": pd.Categorical(values * 10, categories=values)})
-    estimator = xgboost.XGBRegressor(n_estimators=3).fit(table, [1, 2, 4, 8] * 10)
+    estimator = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True).fit(
+        table, [1, 2, 4, 8] * 10
+    )
     assert_same_answers(rc.from_model(estimator), estimator, table, FLOAT32)
+
+
+def test_codes_are_not_mistaken_for_the_categories_that_an_old_file_lost(tmp_path):
+    table = pd.DataFrame({"zone": pd.Categorical([1, 2, 3] * 10)})
+    booster = (
+        xgboost.XGBRegressor(n_estimators=1, enable_categorical=True)
+        .fit(table, [1, 9, 4] * 10)
+        .get_booster()
+    )
+    document = json.loads(booster.save_raw("json"))
+    del document["learner"]["gradient_booster"]["model"]["cats"]
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    with pytest.raises(rc.RulecraftError, match="lacks the categories"):
+        rc.from_model(tmp_path / "old.json")
 
 
 def test_even_odds_give_the_first_class():
@@ -121,7 +137,9 @@ def test_a_score_too_small_to_move_a_float32_probability(tmp_path, score):
 @pytest.mark.parametrize("suffix", ["json", "ubj"])
 def test_after_early_stopping_a_file_answers_as_what_saved_it(tmp_path, suffix):
     table, target = credit("regression", text="category")
-    estimator = xgboost.XGBRegressor(learning_rate=0.9, early_stopping_rounds=3)
+    estimator = xgboost.XGBRegressor(
+        learning_rate=0.9, early_stopping_rounds=3, enable_categorical=True
+    )
     estimator.fit(table[:900], target[:900], eval_set=[(table[900:], target[900:])], verbose=False)
     booster, path = estimator.get_booster(), tmp_path / f"model.{suffix}"
     for saver, answers in [
