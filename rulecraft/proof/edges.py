@@ -27,6 +27,8 @@ _ORDINARY_MOMENT = microseconds(date(2000, 1, 1))
 _TIME_SPAN = range(microseconds(datetime.min), microseconds(datetime.max) + 1)
 # A loose comparison is loose for all of a group's categories, so a few of them show it.
 _LOOK_ALIKES = 3
+# Trying each category against every other branch would be quadratic in a multiway split.
+_RIVALS = 8
 _ACCENTED = str.maketrans("aceinouyACEINOUY", "áçéíñóúýÁÇÉÍÑÓÚÝ")
 
 
@@ -98,16 +100,11 @@ def beside(bound: Bound, column: Column, direction: int) -> list[Value]:
 
 def _category_probes(question: Groups, column: Column) -> Iterator[Probe]:
     branch_of = {value: i for i, group in enumerate(question.groups) for value in group}
-    # Any branch but that of unseen categories, for the values that take that one.
-    listed = next(i for i, group in enumerate(question.groups) if group and i != question.unseen)
-
-    def probe(value: Value, branch: int) -> Probe:
-        return value, branch, listed if branch == question.unseen else question.unseen
-
-    yield probe(None, question.missing)
+    rivals = sorted({question.unseen, *range(min(len(question.groups), _RIVALS))})
     elsewhere = islice((each for each in column.categories if each not in branch_of), 1)
-    for value in [*branch_of, *elsewhere, unseen(column), *_mistaken_for_missing(column)]:
-        yield probe(value, branch_of.get(value, question.unseen))
+    for value in [*branch_of, *elsewhere, unseen(column), *_mistaken_for_missing(column), None]:
+        own = question.missing if value is None else branch_of.get(value, question.unseen)
+        yield from ((value, own, rival) for rival in rivals if rival != own)
     for branch, group in enumerate(question.groups):
         for value in _look_alikes(group):
             if (own := branch_of.get(value, question.unseen)) != branch:

@@ -25,6 +25,7 @@ _CALLABLE = frozenset(
     unix_timestamp upper
     """.split()  # noqa: SIM905
 )
+_OPERATORS = frozenset("-+*/%<>=|,([")
 # NEXT advances a sequence.
 _WRITING = frozenset(["insert", "update", "delete", "merge", "into", "next"])
 
@@ -76,8 +77,8 @@ def joined(tokens: Sequence[Token]) -> str:
 def _suspects(tokens: Sequence[Token]) -> Iterator[int]:
     for i, (token, depth) in enumerate(zip(tokens, depths(tokens), strict=True)):
         last = i == len(tokens) - 1
-        calls = token.is_name and not last and tokens[i + 1].text == "("
-        # A name with dots, such as schema.lower, is no word of the list.
+        calls = not last and tokens[i + 1].text == "(" and token.text not in _OPERATORS
+        # After a dot, as in audit.lower, a word of the list is someone else's function.
         unknown_call = calls and (token.word not in _CALLABLE or tokens[i - 1].text == ".")
         unbalanced = depth < 0 or (last and depth > 0)
         if unknown_call or unbalanced or token.word in _WRITING or token.text == ";":
@@ -103,6 +104,8 @@ def _lexer(dialect: Dialect) -> re.Pattern[str]:
     opening, closing = map(re.escape, dialect.quotes)
     inner = rf"[^{closing}\\]|\\." if "\\" in dialect.name_escapes else f"[^{closing}]"
     quoted = rf'{opening}(?:{inner}|{closing}{closing})*+{closing}|"(?:[^"\\]|"")*+"'
+    if dialect.name == "sqlite":
+        quoted += r"|\[[^\]]*\]"
     parts = {
         "space": r"\s+|--[^\r\n]*|/\*.*?\*/",
         "string": string,
