@@ -10,12 +10,10 @@ from attrs import evolve
 
 from rulecraft.data.table import Array
 from rulecraft.errors import RulecraftError, check_choice
-from rulecraft.learn.estimates import with_estimates
 from rulecraft.learn.greedy import Draw
-from rulecraft.learn.learner import Learner, renumbered
+from rulecraft.learn.learner import learner_for, renumbered
 from rulecraft.learn.memory import MemorySource, memory_source
 from rulecraft.learn.pruning import pessimistic
-from rulecraft.learn.search import rules_for
 from rulecraft.learn.settings import Options, Settings, check_number, read_settings
 from rulecraft.learn.sources import Remote
 from rulecraft.model.arithmetic import merits
@@ -49,7 +47,7 @@ def bag(
     settings = _forest_settings(data, read_settings({"search": "greedy", "prune": None, **options}))
     source = memory_source(data, target, settings)
     schema, settings = source.schema, settings.for_schema(source.schema)
-    learner = Learner(settings, rules_for(schema, settings), ALONE)
+    learner = learner_for(schema, settings, ALONE)
     n_columns, finished = len(schema.columns), count(1)
     drawn = _column_count(max_features, n_columns, bool(schema.classes))
 
@@ -61,11 +59,8 @@ def bag(
         inside, outside = np.flatnonzero(repeats), np.flatnonzero(repeats == 0)
         draw = Draw(drawn, n_columns, int(random.integers(2**63))) if drawn < n_columns else None
         tree = learner.greedy(source.subset(inside, repeats[inside]), draw)
-        tree = with_estimates(
-            renumbered(pessimistic(tree)) if settings.prune else tree, settings.shrinkage or 0.0
-        )
-        if settings.progress:
-            settings.progress(next(finished), n_trees)
+        tree = learner.estimated(renumbered(pessimistic(tree)) if settings.prune else tree)
+        settings.report(next(finished), n_trees)
         return tree, outside, _values(tree, source.subset(outside))
 
     trees, sums = [], np.zeros((len(schema.classes) or 1, source.n_rows))

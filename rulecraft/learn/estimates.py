@@ -3,41 +3,37 @@
 import numpy as np
 
 from rulecraft.data.table import Array
-from rulecraft.learn.outline import Outline, outline
-from rulecraft.learn.summaries import Summary
+from rulecraft.learn.outline import Outline
 from rulecraft.model.nodes import Split
 from rulecraft.model.questions import IsMissing
 from rulecraft.model.tree import Tree
 
 
-def with_estimates(tree: Tree, shrinkage: float) -> Tree:
-    """A freshly grown tree with its values shrunk and constrained, where either is asked for."""
-    if not shrinkage and not any(column.monotone for column in tree.schema.columns):
-        return tree
-    shape = outline(tree)
-    values = estimates(shape, shrinkage)
-    # Clipping can leave a whole subtree with one answer, and then it need not split.
-    differing = (values != values[shape.parents]).any(axis=1)
-    useful = shape.over_children(differing) > 0
-    for level in reversed(list(shape.levels())):
-        np.logical_or.at(useful, shape.parents[level], useful[level])
-    return Tree(shape.rebuilt(useful, values).root, tree.schema)
+def estimates(shape: Outline, doubts: Array, shrinkage: float) -> Array:
+    """Each node's value: [node, component].
 
-
-def estimates(shape: Outline, shrinkage: float) -> Array:
-    """Each node's value: [node, component]."""
-    return keep_monotone(shape, _shrunk(shape, shape.summary, shrinkage))
-
-
-def _shrunk(shape: Outline, summary: Summary, shrinkage: float) -> Array:
-    """Each node's estimate as if it also held `shrinkage` rows of its parent's value."""
+    A node moves from its parent's value toward its own rate, and goes all the way unless shrunk.
+    Shrinkage holds it back for few rows, and for doubt in the split above it: the gain that chance
+    would give that split, as a share of its real gain.
+    """
+    summary = shape.summary
     values = summary.estimates.copy()
     if shrinkage:
-        prior = shrinkage * summary.weights[0] / summary.rows[0]
-        pull = (prior / (prior + summary.weights))[:, None]
+        prior = shrinkage / 2 * summary.weights[0] / summary.rows[0]
+        trust = np.maximum(1 - shrinkage * doubts[shape.parents], 0) / (1 + prior / summary.weights)
         for level in shape.levels():
-            values[level] += pull[level] * (values[shape.parents[level]] - values[level])
-    return values
+            above = values[shape.parents[level]]
+            values[level] = above + trust[level, None] * (values[level] - above)
+    return keep_monotone(shape, values)
+
+
+def with_values(shape: Outline, splitting: Array, values: Array) -> Tree:
+    """The tree with these values, without the splits below which they leave just one answer."""
+    differing = (values != values[shape.parents]).any(axis=1)
+    useful = splitting & (shape.over_children(differing) > 0)
+    for level in reversed(list(shape.levels())):
+        np.logical_or.at(useful, shape.parents[level], useful[level])
+    return Tree(shape.rebuilt(useful & splitting, values).root, shape.tree.schema)
 
 
 def keep_monotone(shape: Outline, values: Array) -> Array:

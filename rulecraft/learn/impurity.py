@@ -11,19 +11,23 @@ from rulecraft.model.stats import Stats
 Criterion = Literal["entropy", "gini", "gain_ratio", "error", "variance"]
 
 
-def code_of(criterion: Criterion) -> int:
-    """The kernels' number for a criterion. Gain ratio scores a cut by entropy."""
-    from rulecraft.learn.search_kernels import ENTROPY, ERROR, GINI, VARIANCE
+def code_of(criterion: Criterion, *, searching: bool = False) -> int:
+    """The kernels' number for a criterion. Gain ratio scores a cut by entropy.
 
-    return {"gini": GINI, "error": ERROR, "variance": VARIANCE}.get(criterion, ENTROPY)
+    Most splits leave the errors as they are, so a search by errors breaks its ties by Gini.
+    """
+    from rulecraft.learn.search_kernels import ENTROPY, ERROR, ERROR_THEN_GINI, GINI, VARIANCE
+
+    error = ERROR_THEN_GINI if searching else ERROR
+    return {"gini": GINI, "error": error, "variance": VARIANCE}.get(criterion, ENTROPY)
 
 
-def costs_of(tallies: Array, criterion: Criterion) -> Array:
+def costs_of(tallies: Array, criterion: Criterion, *, searching: bool = False) -> Array:
     """The cost of each tally; for entropy, in bits."""
     from rulecraft.learn.search_kernels import measure
 
     costs = np.empty(len(tallies))
-    measure(tallies, code_of(criterion), np.zeros(tallies.shape[1]), costs)
+    measure(tallies, code_of(criterion, searching=searching), np.zeros(tallies.shape[1]), costs)
     return costs
 
 

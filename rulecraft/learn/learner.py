@@ -1,22 +1,55 @@
-"""The learner bound to its settings: from a source of rows to an unpruned tree."""
+"""The learner bound to its settings: growing a tree from a source, and weighing its splits."""
 
 import numpy as np
 from attrs import evolve, frozen
 
 from rulecraft.data.table import Array
 from rulecraft.learn.budget import Budget, best_first
-from rulecraft.learn.complexity import split_gains
+from rulecraft.learn.complexity import leaf_prices, split_gains
+from rulecraft.learn.efforts import effort_for
+from rulecraft.learn.estimates import estimates, with_values
 from rulecraft.learn.greedy import Draw, Greedy
 from rulecraft.learn.growing import Search, grow
 from rulecraft.learn.impurity import costs_of
+from rulecraft.learn.lookahead import Lookahead
+from rulecraft.learn.memory import MemorySource
 from rulecraft.learn.outline import Outline, outline
-from rulecraft.learn.search import Rules, tolls
+from rulecraft.learn.search import Rules, noise, rules_for
 from rulecraft.learn.settings import Settings
 from rulecraft.learn.sources import Source
-from rulecraft.model.nodes import Split
+from rulecraft.model.nodes import Node, Split
 from rulecraft.model.questions import Groups
+from rulecraft.model.schema import Schema
 from rulecraft.model.tree import Tree
 from rulecraft.threads import Workers
+
+# Guards against chance gains, in units of `noise`, for a tree that is to be cross-validated.
+_CATEGORY_TOLL = 0.5
+_LOOKAHEAD_MARGIN = 4.0
+
+
+@frozen(eq=False)
+class Weighed:
+    """A tree with what each split is worth, for each unit of the tree's weight.
+
+    `prices` are those of `leaf_prices`, and `doubts` those of `estimates`.
+    """
+
+    shape: Outline
+    gains: Array
+    prices: Array
+    doubts: Array
+
+    def values(self, shrinkage: float) -> Array:
+        return estimates(self.shape, self.doubts, shrinkage)
+
+    def profit(self, price: float) -> float:
+        """The gain of the tree pruned at this price of a leaf, less the price of its leaves."""
+        return float((self.gains - price * (self.shape.branches - 1))[self.prices > price].sum())
+
+    def finished(self, shrinkage: float, price: float = -np.inf) -> Tree:
+        """The tree pruned at this price, with its final values."""
+        return with_values(self.shape, self.prices > price, self.values(shrinkage))
 
 
 @frozen(eq=False)
@@ -28,36 +61,74 @@ class Learner:
     def limited_to(self, leaves: int) -> "Learner":
         return evolve(self, settings=evolve(self.settings, max_leaves=leaves))
 
-    def grown(self, source: Source, search: Search) -> Tree:
+    def greedy(self, source: Source, draw: Draw | None = None) -> Tree:
+        """The textbook tree or, under a limit on leaves, the best-first one."""
+        if (leaves := self._leaves(source)) is None:
+            return self._grown(source, Greedy(self.settings, draw=draw))
+        shape = outline(self._grown(source, Greedy(self.settings, Budget(leaves), draw)))
+        return renumbered(shape.rebuilt(best_first(shape.branches, self._gains(shape), leaves)))
+
+    def looking_ahead(self, source: Source) -> Tree | None:
+        """The lookahead tree; None if the settings, or the work that they allow, rule it out."""
+        settings, leaves = self.settings, self._leaves(source)
+        if not isinstance(source, MemorySource) or settings.scoring == "gain_ratio":
+            return None
+        size = source.n_rows, len(source.features), None if leaves is None else int(leaves[0])
+        effort = effort_for(settings.search, *size, settings.depth_limit)
+        margin = _LOOKAHEAD_MARGIN if settings.prune == "cv" else 0.0
+        return effort and self._grown(source, Lookahead(settings, effort, leaves, margin))
+
+    def weigh(self, tree: Tree) -> Weighed:
+        shape = outline(tree)
+        gains, weight = self._gains(shape), shape.summary.weights[0]
+        prices = leaf_prices(shape, gains)
+        doubts = np.divide(
+            self._noise(shape), prices, out=np.full_like(prices, 1e9), where=prices > 0
+        )
+        return Weighed(shape, gains / weight, prices / weight, doubts)
+
+    def estimated(self, tree: Tree) -> Tree:
+        """A grown tree with its values shrunk and constrained, where either is asked for."""
+        if self.settings.shrinkage or self.rules.directions.any():
+            return self.weigh(tree).finished(self.settings.shrinkage or 0.0)
+        return tree
+
+    def _leaves(self, source: Source) -> Array | None:
+        """The limit on leaves, unless the depth is the tighter limit."""
+        most = self.settings.max_leaves
+        if most is None or (self.rules.most_branches == 2 and most >= 2**self.settings.depth_limit):
+            return None
+        return np.array([min(most, source.n_rows)])
+
+    def _grown(self, source: Source, search: Search) -> Tree:
         (root,) = grow(source.root(self.rules, self.team), search, self.settings)
         return Tree(root, source.schema)
 
-    def greedy(self, source: Source, draw: Draw | None = None) -> Tree:
-        """The textbook tree or, under a limit on leaves, the best-first one."""
-        if self.settings.max_leaves is None:
-            return self.grown(source, Greedy(self.settings, draw=draw))
-        leaves = np.array([min(self.settings.max_leaves, source.n_rows)])
-        shape = outline(self.grown(source, Greedy(self.settings, Budget(leaves), draw)))
-        return renumbered(shape.rebuilt(best_first(shape.branches, self.gains(shape), leaves)))
-
-    def gains(self, shape: Outline) -> Array:
+    def _gains(self, shape: Outline) -> Array:
         """What each split gains as the search saw it: less the toll on its categories."""
         gains = split_gains(shape, self.rules.criterion)
         if not self.rules.toll:
             return gains
-        unordered = {c.name for c in shape.tree.schema.columns if c.kind == "category"}
-        extra = [
-            max(sum(map(len, node.question.groups)) - 2, 0)
-            if isinstance(node, Split)
-            and isinstance(node.question, Groups)
-            and node.question.column in unordered
-            else 0
-            for node in shape.nodes
-        ]
-        costs = costs_of(shape.summary.tallies, self.rules.criterion)
-        return np.asarray(gains - tolls(shape.summary, costs, self.rules) * extra)
+        extra = [_extra_categories(node, shape.tree.schema) for node in shape.nodes]
+        return np.asarray(gains - self.rules.toll * self._noise(shape) * extra)
+
+    def _noise(self, shape: Outline) -> Array:
+        criterion = self.rules.criterion
+        return noise(shape.summary, costs_of(shape.summary.tallies, criterion), criterion)
+
+
+def learner_for(schema: Schema, settings: Settings, team: Workers) -> Learner:
+    toll = _CATEGORY_TOLL if settings.prune == "cv" else 0.0
+    return Learner(settings, rules_for(schema, settings, toll), team)
 
 
 def renumbered(tree: Tree) -> Tree:
     """The tree with its rules numbered from 1."""
     return Tree(tree.root, tree.schema)
+
+
+def _extra_categories(node: Node, schema: Schema) -> int:
+    if isinstance(node, Split) and isinstance(question := node.question, Groups):
+        unordered = schema.column(question.column).kind == "category"
+        return max(sum(map(len, question.groups)) - 2, 0) * unordered
+    return 0

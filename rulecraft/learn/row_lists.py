@@ -10,7 +10,7 @@ from rulecraft.learn.questions import questions_on
 from rulecraft.learn.search import Lists, Rules, Splits, Survey, search, tiles
 from rulecraft.learn.summaries import Summary, summarise
 from rulecraft.model.questions import Question
-from rulecraft.threads import Workers
+from rulecraft.threads import ALONE, Workers
 
 _NO_NODES = np.empty(0, dtype=np.int64)
 
@@ -51,7 +51,12 @@ class RowLevel:
         return RowLevel(self.lists, self.summary, self.space, open=nodes)
 
     def search(
-        self, allowed: Array | None = None, windows: Array | None = None, every_column: bool = False
+        self,
+        allowed: Array | None = None,
+        windows: Array | None = None,
+        *,
+        every_column: bool = False,
+        steady: bool = False,
     ) -> Survey:
         return search(
             self.lists,
@@ -62,6 +67,7 @@ class RowLevel:
             allowed=allowed,
             windows=windows,
             every_column=every_column,
+            steady=steady,
         )
 
     def questions(self, splits: Splits) -> list[Question]:
@@ -113,7 +119,7 @@ class RowLevel:
         return RowLevel(children, _summarise(children, space), space, families)
 
     def copies(self, nodes: Array) -> "RowLevel":
-        """A level with its own memory and a copy of each of these open nodes, to try splits on."""
+        """A level with a copy of each of these open nodes, for one thread to try splits on."""
         from rulecraft.learn.list_kernels import copy_nodes
 
         lists, space = self.lists, self.space
@@ -125,7 +131,9 @@ class RowLevel:
         copy_nodes(lists.entries, starts, stops, places, entries, rows, renamed)
         y, weights = (each[rows] if len(each) else each for each in (lists.y, lists.weights))
         origins = rows if space.origins is None else space.origins[rows]
-        space = evolve(space, origins=origins, branch_of=np.empty(total, space.branch_of.dtype))
+        space = evolve(
+            space, origins=origins, team=ALONE, branch_of=np.empty(total, space.branch_of.dtype)
+        )
         return RowLevel(Lists(entries, places, ends, y, weights), self.summary.take(nodes), space)
 
 

@@ -30,7 +30,7 @@ class Rules:
     criterion: Criterion
     least_weight: float
     most_branches: int
-    toll: float  # see `tolls`
+    toll: float  # the noise charged for each category after the second
     slots: Array  # each unordered column's number among such columns; -1 for the others
     directions: Array
     most_categories: int
@@ -112,19 +112,13 @@ class Survey:
         return Splits(self.nodes[rows], columns, gains, self.cuts[rows, columns], self.members)
 
 
-def tolls(summary: Summary, costs: Array, rules: Rules) -> Array:
-    """What each category after the second adds to a split's cost, in each node.
-
-    By chance alone, a split gains about one row's share of noise for each free choice that it
-    makes. Charging `rules.toll` times that keeps a column from winning by its many categories.
-    """
-    if not rules.toll:
-        return np.zeros(len(costs))
+def noise(summary: Summary, costs: Array, criterion: Criterion) -> Array:
+    """What a split of each node gains by chance alone, for each free choice that it makes."""
     rows = np.maximum(summary.rows, 1)
-    if rules.criterion in ("entropy", "gain_ratio"):
+    if criterion in ("entropy", "gain_ratio"):
         classes = np.count_nonzero(summary.tallies, axis=1)
-        return np.asarray(rules.toll * (classes - 1) / (2 * log(2)) * summary.weights / rows)
-    return np.asarray(rules.toll * costs / rows)
+        return np.asarray((classes - 1) / (2 * log(2)) * summary.weights / rows)
+    return np.asarray(costs / rows)
 
 
 def search(
@@ -137,14 +131,21 @@ def search(
     allowed: Array | None = None,
     windows: Array | None = None,
     every_column: bool = False,
+    steady: bool = False,
 ) -> Survey:
-    """The best splits of these nodes. `windows` limits each to cuts after a range of ranks."""
+    """The best splits of these nodes. `windows` limits each to cuts after a range of ranks.
+
+    The inexact gains of losing columns depend on how threads share the work, unless `steady`.
+    """
     from rulecraft.learn import search_kernels as kernels
 
     shape, width = (len(nodes), len(lists.entries)), summary.tallies.shape[1]
     starts, stops, totals = lists.starts[nodes], lists.stops[nodes], summary.tallies[nodes]
-    costs = costs_of(summary.tallies, rules.criterion)
+    costs = costs_of(summary.tallies, rules.criterion, searching=True)
     tolerances = _TIE * (totals[:, 2] if summary.is_numeric else summary.weights[nodes])
+    tolls = (
+        rules.toll * noise(summary, costs, rules.criterion)[nodes] if rules.toll else 0 * tolerances
+    )
     n_unordered = int(rules.slots.max()) + 1
     found = kernels.Found(
         costs=np.full(shape, np.inf),
@@ -160,12 +161,12 @@ def search(
             totals,
             summary.means[nodes] if summary.is_numeric else np.zeros(len(nodes)),
             tolerances,
-            tolls(summary, costs, rules)[nodes],
+            tolls,
             np.ones(shape, np.bool_) if allowed is None else allowed,
             np.array([[0, MISSING_RANK]]).repeat(len(nodes), 0) if windows is None else windows,
         ),
         kernels.Rules(
-            code_of(rules.criterion),
+            code_of(rules.criterion, searching=True),
             rules.least_weight,
             rules.most_branches,
             every_column or rules.criterion == "gain_ratio",
@@ -193,17 +194,19 @@ def search(
         if n_unordered < shape[1]:
             kernels.search_ordered(*arguments, work, tile)
 
-    team.map(search_tile, tiles(sizes, shape[1], team))
+    team.map(search_tile, tiles(sizes, shape[1], team, by_columns=not steady))
     return Survey(nodes, costs[nodes, None] - found.costs, tolerances, found.cuts, found.members)
 
 
-def tiles(sizes: Array, n_columns: int, team: Workers) -> Sequence[Array]:
+def tiles(
+    sizes: Array, n_columns: int, team: Workers, *, by_columns: bool = True
+) -> Sequence[Array]:
     """Ranges of nodes and of columns that share out the work evenly: by nodes where they can."""
     cells = int(sizes.sum()) * n_columns
     shares = max(min(team.count, cells // _LEAST_SHARED_CELLS), -(-cells // _MOST_TILE_CELLS))
     if shares <= 1:
         return [np.array([0, len(sizes), 0, n_columns])]
-    if int(sizes.max()) * n_columns * shares * 4 > cells and n_columns > 1:
+    if int(sizes.max()) * n_columns * shares * 4 > cells and n_columns > 1 and by_columns:
         node_edges = [0, len(sizes)]
         column_edges = sorted({n_columns * i // shares for i in range(shares + 1)})
     else:

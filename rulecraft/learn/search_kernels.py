@@ -15,7 +15,8 @@ from rulecraft.compiled import kernel, step
 from rulecraft.data.table import Array
 from rulecraft.learn.entries import CLASS_MASK, MISSING_RANK, RANK_SHIFT, ROW_MASK, ROW_SHIFT
 
-ENTROPY, GINI, ERROR, VARIANCE = range(4)
+ENTROPY, GINI, ERROR, ERROR_THEN_GINI, VARIANCE = range(5)
+_GINI_SHARE = 2.0**-22
 
 # Up to this many categories, every way to divide them is tried where no shortcut is exact.
 FEW_CATEGORIES = 10
@@ -43,7 +44,15 @@ CUT = np.dtype(
 # Rows `low` to `high` of a column, within which no cut can cost less than `bound`.
 BLOCK = np.dtype([("column", np.int64), ("low", np.int64), ("high", np.int64), ("bound", float)])
 # The rows of one category.
-RUN = np.dtype([("entry", np.int64), ("weight", float), ("key", float), ("order", np.int64), ("branch", np.int64)])
+RUN = np.dtype(
+    [
+        ("entry", np.int64),
+        ("weight", float),
+        ("key", float),
+        ("order", np.int64),
+        ("branch", np.int64),
+    ]
+)
 
 
 class Rows(NamedTuple):
@@ -114,23 +123,24 @@ def _sides(left: Array, extra: Array, total: Array, criterion: int) -> tuple[flo
             weight,
             rest,
         )
-    weight = rest = inside = outside = 0.0
+    weight = rest = inside = outside = top = other_top = 0.0
     for k in range(len(total)):
         here = left[at(k)] + extra[at(k)]
         there = total[at(k)] - here
         weight, rest = weight + here, rest + there
         if criterion == ENTROPY:
             inside, outside = inside + _n_log_n(here), outside + _n_log_n(there)
-        elif criterion == GINI:
-            inside, outside = inside + here * here, outside + there * there
         else:
-            inside, outside = max(inside, here), max(outside, there)
+            inside, outside = inside + here * here, outside + there * there
+            top, other_top = max(top, here), max(other_top, there)
     if criterion == ENTROPY:
         return _n_log_n(weight) - inside, _n_log_n(rest) - outside, weight, rest
+    gini = weight - inside / weight if weight > 0 else 0.0
+    other_gini = rest - outside / rest if rest > 0 else 0.0
     if criterion == GINI:
-        inside = inside / weight if weight > 0 else 0.0
-        outside = outside / rest if rest > 0 else 0.0
-    return weight - inside, rest - outside, weight, rest
+        return gini, other_gini, weight, rest
+    share = _GINI_SHARE if criterion == ERROR_THEN_GINI else 0.0
+    return weight - top + share * gini, rest - other_top + share * other_gini, weight, rest
 
 
 @kernel
@@ -342,7 +352,9 @@ def _key_by_component(runs: Array, total: Array, work: Scratch) -> None:
 
 
 @step
-def _best_prefix(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> tuple[float, float]:
+def _best_prefix(
+    runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch
+) -> tuple[float, float]:
     """Divide in the order of the keys. Returns the cost, and the cost with no least weight."""
     _sort_runs(runs)
     _blend(work.left, 0.0, work.nothing, 0.0)
@@ -399,7 +411,9 @@ def _climb(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scra
 
 
 @step
-def _divide_in_two(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> bool:
+def _divide_in_two(
+    runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch
+) -> bool:
     """Set each category's branch to 0 or 1, if any division is allowed."""
     by_mean, few = rules.criterion == VARIANCE or len(total) == 2, len(runs) <= FEW_CATEGORIES
     if by_mean or not few:

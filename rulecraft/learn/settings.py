@@ -79,11 +79,15 @@ class Settings:
     def depth_limit(self) -> int:
         return MAX_DEPTH if self.max_depth is None else self.max_depth
 
-    def for_schema(self, schema: Schema) -> "Settings":
+    def for_schema(self, schema: Schema, for_classes: Criterion = "entropy") -> "Settings":
         """These settings with the default criterion for the schema's task."""
         return evolve(
-            self, criterion=self.criterion or ("entropy" if schema.classes else "variance")
+            self, criterion=self.criterion or (for_classes if schema.classes else "variance")
         )
+
+    def report(self, done: int, steps: int) -> None:
+        if self.progress:
+            self.progress(done, steps)
 
 
 def read_settings(options: Mapping[str, Any]) -> Settings:

@@ -1,71 +1,90 @@
-"""Cross-validation: the held-out error of each size of tree and each amount of shrinkage."""
+"""Choosing a tree's size and shrinkage by cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 from attrs import frozen
 
 from rulecraft.data.table import Array
-from rulecraft.learn.complexity import leaf_prices, sum_above
-from rulecraft.learn.estimates import estimates
-from rulecraft.learn.learner import Learner
-from rulecraft.learn.outline import Outline, outline
+from rulecraft.learn.complexity import sum_above
+from rulecraft.learn.learner import Learner, Weighed
 from rulecraft.learn.sources import Source
 from rulecraft.learn.summaries import Summary, summary_of
+from rulecraft.model.tree import Tree
+
+# The constants here were chosen on tables other than those of the benchmark.
+FOLDS = 5
+_SHRINKAGES = (0.0, 1.0, 2.0, 4.0, 7.0)
+# The skill that doubling the leaves must add, at a skill of one half. It falls to nothing toward
+# both ends, so that neither a faint signal nor the last errors of a near-perfect tree are given up.
+_SKILL_PER_DOUBLING = 0.027
+_FEW_ROWS = 300
+_MANY_ROWS = 100_000
+# Lookahead gets room for this many leaves even where greedy trees show nothing worth a split.
+_LEAST_ROOM = 8
 
 
-@frozen(eq=False)
-class Curve:
-    """A tree's pruning path, smallest first, and how each step did on held-out rows.
+@frozen
+class Choice:
+    leaves: int
+    price: float
+    shrinkage: float
 
-    Step i keeps the splits of `shape` whose price is above `bars[i]`. `errors[s, i]` is its mean
-    squared error (the Brier score, for classes) with `shrinkages[s]`.
+
+def cross_validated(learner: Learner, source: Source) -> Tree:
+    """The tree whose size and shrinkage do best on held-out rows.
+
+    The folds grow greedy trees, which are cheap. They settle the price of a leaf, and the tree
+    that is most profitable at that price wins: the greedy one, or one found by lookahead.
     """
-
-    shape: Outline
-    prices: Array
-    bars: Array
-    leaves: Array
-    shrinkages: Sequence[float]
-    errors: Array
-
-
-def cross_validate(
-    learner: Learner,
-    source: Source,
-    shrinkages: Sequence[float],
-    folds: Sequence[tuple[int, int]],
-    on_tree: Callable[[], None],
-) -> Curve:
-    """Grow a tree on all the rows and on each fold, and match their sizes by the price of a leaf."""
-    shape = outline(learner.greedy(source))
-    on_tree()
-    prices = _prices(learner, shape)
-    steps = np.unique(prices[prices > 0])[::-1]
-    # Between two prices the tree does not change; their geometric mean stands for that range.
-    bars = np.concatenate([[np.inf], np.sqrt(steps[:-1]) * np.sqrt(steps[1:]), [0.0][: len(steps)]])
-    errors, weight = np.zeros((len(shrinkages), len(bars))), 0.0
-    for repeat, (count, used) in enumerate(folds if len(steps) else []):
-        for training, held_out in islice(source.folds(count, learner.settings.seed + repeat), used):
-            if training.n_rows and held_out.n_rows:
-                trial = outline(learner.greedy(training))
-                truth = summary_of(held_out.leaf_stats(trial.tree))
-                errors += _path_errors(trial, _prices(learner, trial), bars, shrinkages, truth)
-                weight += truth.weights.sum()
-            on_tree()
-    leaves = 1 + sum_above(prices, np.maximum(shape.branches - 1, 0), bars)
-    return Curve(shape, prices, bars, leaves, shrinkages, errors / (weight or 1.0))
+    settings = learner.settings
+    most = settings.max_leaves or int(np.clip(source.n_rows // 20, 64, 1024))
+    capped, steps = learner.limited_to(most), fold_count(source) + 2
+    whole = capped.weigh(capped.greedy(source))
+    if source.n_rows < FOLDS or not whole.prices[0] > 0:
+        return (
+            learner.estimated(whole.shape.tree)
+            if source.n_rows < FOLDS
+            else whole.finished(0.0, 0.0)
+        )
+    bars, errors = _bars(whole.prices), np.zeros(())
+    for done, (training, held_out) in enumerate(folds(source, settings.seed), start=1):
+        settings.report(done, steps)
+        trial = capped.weigh(capped.greedy(training))
+        truth = summary_of(held_out.leaf_stats(trial.shape.tree))
+        errors = errors + squared_errors(trial, truth, bars, shrinkages(learner))
+    choice = _choose(learner, whole, bars, errors)
+    rooms = {choice.leaves, min(max(choice.leaves, _LEAST_ROOM), most)}
+    trees = [learner.limited_to(room).looking_ahead(source) for room in sorted(rooms)]
+    settings.report(steps, steps)
+    rivals = [whole, *(learner.weigh(tree) for tree in trees if tree)]
+    best = max(rivals, key=lambda each: each.profit(choice.price))
+    return best.finished(choice.shrinkage, choice.price)
 
 
-def _prices(learner: Learner, shape: Outline) -> Array:
-    return np.asarray(leaf_prices(shape, learner.gains(shape)) / shape.summary.weights[0])
+def fold_count(source: Source) -> int:
+    """A small table is dealt into folds three times; for a large one, a single fold is enough."""
+    return 3 * FOLDS if source.n_rows < _FEW_ROWS else FOLDS if source.n_rows < _MANY_ROWS else 1
 
 
-def _path_errors(
-    shape: Outline, prices: Array, bars: Array, shrinkages: Sequence[float], truth: Summary
-) -> Array:
-    """The summed squared error, on rows that `truth` sums leaf by leaf: [shrinkage, bar]."""
+def folds(source: Source, seed: int) -> Iterator[tuple[Source, Source]]:
+    """The training rows and the held-out rows of each fold."""
+    dealt = (pair for repeat in range(3) for pair in source.folds(FOLDS, 3 * seed + repeat))
+    return (pair for pair in islice(dealt, fold_count(source)) if pair[0].n_rows and pair[1].n_rows)
+
+
+def shrinkages(learner: Learner) -> Sequence[float]:
+    given = learner.settings.shrinkage
+    return _SHRINKAGES if given is None else [given]
+
+
+def squared_errors(trial: Weighed, truth: Summary, bars: Array, amounts: Sequence[float]) -> Array:
+    """The squared error of the tree pruned at each price: [shrinkage, price].
+
+    `truth` sums the held-out rows of each leaf. For classes this is the Brier score, summed.
+    """
+    shape = trial.shape
     centre = shape.summary.means[0] if truth.is_numeric else 0.0
     if truth.is_numeric:
         offsets = truth.means - centre
@@ -76,9 +95,30 @@ def _path_errors(
     weights, sums = shape.summed_up(truth.weights), shape.summed_up(firsts)
 
     def along_path(shrinkage: float) -> Array:
-        values = estimates(shape, shrinkage) - centre
+        values = trial.values(shrinkage) - centre
         own = (values * (weights[:, None] * values - 2 * sums)).sum(axis=1)
         changes = np.where(shape.branches > 0, shape.over_children(own) - own, 0.0)
-        return np.asarray(squares + own[0] + sum_above(prices, changes, bars))
+        return np.asarray(squares + own[0] + sum_above(trial.prices, changes, bars))
 
-    return np.array([along_path(shrinkage) for shrinkage in shrinkages])
+    return np.array([along_path(amount) for amount in amounts])
+
+
+def _bars(prices: Array) -> Array:
+    """A price for each tree on the pruning path, from the root alone to the whole tree."""
+    roots = np.sqrt(np.unique(prices[prices > 0])[::-1])
+    # Between two prices the tree does not change; their geometric mean stands for that range.
+    return np.concatenate([[np.inf], roots[:-1] * roots[1:], [0.0]])
+
+
+def _choose(learner: Learner, whole: Weighed, bars: Array, errors: Array) -> Choice:
+    """The best step of the path. Unless the user has set a size, leaves must earn their keep."""
+    leaves = 1 + sum_above(whole.prices, np.maximum(whole.shape.branches - 1, 0), bars)
+    # Rounded, so that the order of the sums does not break ties.
+    shares = np.round(errors / (errors[0, 0] or 1.0), 9)
+    least = shares.min(axis=0)
+    skill = np.clip(1 - least.min(), 0, 1)
+    keep = 2 * _SKILL_PER_DOUBLING * np.sqrt(skill * (1 - skill))
+    step = int(np.argmin(least + (0 if learner.settings.max_leaves else keep * np.log2(leaves))))
+    # No split found greedily holds up; one found by lookahead must be far better than any of them.
+    price = float(bars[step]) if step else 2 * float(whole.prices[0])
+    return Choice(int(leaves[step]), price, shrinkages(learner)[int(shares[:, step].argmin())])
