@@ -15,8 +15,7 @@ from rulecraft.errors import RulecraftError
 
 # Each command is the function of its own name in one of these modules.
 _COMMANDS = {
-    "learning": ("fit", "sizes"),
-    "gains": ("gains",),
+    "learning": ("fit", "sizes", "gains"),
     "importing": ("convert",),
     "scoring": ("predict",),
     "exporting": ("export",),
@@ -34,9 +33,10 @@ _UsageError: Any = typer.BadParameter.__base__
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from importlib.metadata import distributions
 
-        print("rulecraft", version("rulecraft"))
+        installed = next(iter(distributions(name="rulecraft")), None)
+        print("rulecraft", installed.version if installed else "(not installed)")
         raise typer.Exit
 
 

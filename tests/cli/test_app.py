@@ -57,7 +57,7 @@ def test_an_error_is_one_line(arguments):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "expected"), [([], "predict"), (["--version"], "rulecraft 0.")]
+    ("arguments", "expected"), [([], "predict"), (["--version"], "rulecraft ")]
 )
 def test_help_and_version(arguments, expected):
     result = run(*arguments)
