@@ -39,7 +39,7 @@ _SQL_TYPES = {
     "duckdb": "DOUBLE|FLOAT|BIGINT|VARCHAR|BOOLEAN|DATE|TIMESTAMP|TIMESTAMPTZ",
     "postgres": "float8|real|bigint|text|boolean|date|timestamp|timestamptz",
     "mysql": "DOUBLE|FLOAT|BIGINT|TEXT|BOOLEAN|DATE|DATETIME(6)|TIMESTAMP(6) NULL",
-    "clickhouse": "Float64|Float32|Int64|String|Bool|Date32|DateTime64(6)|DateTime64(6, 'Asia/Tokyo')",
+    "clickhouse": "Float64|Float32|Int64|String|Bool|Date32|DateTime64(6)|DateTime64(6, 'Japan')",
     "trino": "double|real|bigint|varchar|boolean|date|timestamp(6)|timestamp(6) with time zone",
 }
 _CASE_BLIND = {

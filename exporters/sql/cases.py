@@ -25,7 +25,7 @@ _FREE_NESTING = 8
 # Nobody reads a larger forest, and indentation would be half of its text.
 _MOST_LEAVES_LAID_OUT = 1_000
 # A CASE tries its WHENs in turn, so a long lookup goes through ranges of this many.
-_LOOKUP_WIDTH = 16
+_LOOKUP_WIDTH = 32
 
 
 class _Plan(NamedTuple):

@@ -9,10 +9,15 @@ from rulecraft.errors import check_choice
 from rulecraft.exporters.sql import literals
 from rulecraft.model.schema import Kind
 
+_STANDARD_STRING = literals.spliced("chr({})")
+
 
 @frozen
 class NaN:
-    """How an engine's NaN compares: never true, above everything, or either way by chance."""
+    """How an engine's NaN compares: never true, above everything, or either way by chance.
+
+    `absent` must not be true of NULL.
+    """
 
     order: Literal["unordered", "greatest", "unreliable"]
     found: str
@@ -45,7 +50,7 @@ class Dialect:
     double: Callable[[float], str] = literals.with_exponent
     compares_plainly: Callable[[float], bool] = literals.is_short
     big_integer: str = "{0}"
-    string: Callable[[str], str] = literals.spliced("chr({})")
+    string: Callable[[str], str] = _STANDARD_STRING
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     moments: Mapping[Kind, str] = Factory(dict)
     years: range = range(1, 10_000)
@@ -209,7 +214,7 @@ _SPARK = Dialect(
     moments={**_MOMENTS, "timestamp": "TIMESTAMP_NTZ '{0}'", "zoned": "TIMESTAMP '{0}+00:00'"},
     # This sheds a collation without COLLATE, which Spark 3 lacks.
     as_text="string(binary({0}))",
-    nan=NaN("greatest", "isnan({0})", "NOT isnan({0})"),
+    nan=NaN("greatest", "isnan({0})", "{0} <> double('NaN')"),
     pick=_array("element_at(array({0}), {1})"),
     binding=Binding(
         "transform(array(array({values})), {name} -> {body})[0]", reference="{name}[{offset}]"

@@ -64,7 +64,7 @@ def to_dbt(
     prefix: str = "",
     check_size: bool = True,
 ) -> str:
-    """A dbt macro that gives `to_sql_query` over a relation: `{{ predict_status(ref('loans')) }}`."""
+    """`to_sql_query` as a dbt macro, to call as in `{{ predict_status(ref('loans')) }}`."""
     spoken = dialect_named(dialect)
     text = finish(_query(model, spoken, _RELATION, "", keep, prefix), spoken, check_size)
     if name is None:
@@ -96,7 +96,7 @@ def _query(
     titles, parts = Namer(model, [table]), []
     for i, (title, step) in enumerate(steps[:-1]):
         narrows = kept is not None and i == len(cleaning)
-        carried = kept or [] if narrows else [dialect.everything.format(source)]
+        carried = (kept or []) if narrows else [dialect.everything.format(source)]
         select = _select([*_aliased(step, dialect), *carried], source)
         source = titles.fresh(title)
         fence = BREAK + dialect.fence if dialect.fence else ""
@@ -121,7 +121,9 @@ def _cleaned(cases: Cases, namer: Namer) -> tuple[Cases, list[Step]]:
         if subject.column.kind == "number" and subject.nan and subject.nan.order == "unreliable":
             alias = namer.fresh("", name)
             step[alias] = as_double(name, dialect)
-            subjects[name] = Subject(subject.column, dialect, quote(alias, dialect), clean=True)
+            # With its leading underscore the name is no keyword.
+            sql = alias if re.fullmatch(r"_\w+", alias, re.ASCII) else quote(alias, dialect)
+            subjects[name] = Subject(subject.column, dialect, sql, clean=True)
     return evolve(cases, subjects=subjects), [("nan_as_null", step)] if step else []
 
 

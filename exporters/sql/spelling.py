@@ -26,7 +26,7 @@ def quote(name: str, dialect: Dialect) -> str:
     """A column's name, or one part of a table's, as an identifier."""
     if not isinstance(name, str) or re.search(rf"{dialect.unusable_name}|[\ud800-\udfff]", name):
         raise RulecraftError(f"{name!r} cannot be a name in {dialect.title}. Rename it.")
-    opening, closing = dialect.quotes
+    opening, closing = dialect.quotes[0], dialect.quotes[1]
     return opening + "".join(dialect.name_escapes.get(c, c) for c in name) + closing
 
 

@@ -17,6 +17,7 @@ from rulecraft.exporters.sql.dialects import DIALECTS
 
 _BATCH_ROWS = 65_536
 _LONGEST_REASON = 300
+_CANCEL_SECONDS = 0.5
 _READS = re.compile(r"(?:\s|\(|--[^\n]*+|/\*.*?\*/)*+(SELECT|WITH|DESCRIBE)\b", re.I | re.S)
 
 
@@ -130,7 +131,7 @@ def _cancelled_by_ctrl_c(cancel: Callable[[], object]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread() or not callable(usual):
         yield
         return
-    pressed = threading.Event()
+    pressed, returned = threading.Event(), threading.Event()
     listener, alarm = socket.socketpair()
 
     def postpone(*_: object) -> None:
@@ -139,9 +140,11 @@ def _cancelled_by_ctrl_c(cancel: Callable[[], object]) -> Iterator[None]:
 
     def watch() -> None:
         while signals := listener.recv(64):
-            if signal.SIGINT in signals:
+            # A query that is still being planned may miss a cancellation, so it is repeated.
+            while signal.SIGINT in signals and not returned.is_set():
                 with suppress(Exception):  # the query may have just ended
                     cancel()
+                returned.wait(_CANCEL_SECONDS)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
@@ -153,6 +156,7 @@ def _cancelled_by_ctrl_c(cancel: Callable[[], object]) -> Iterator[None]:
     finally:
         signal.set_wakeup_fd(usual_alarm)
         signal.signal(signal.SIGINT, usual)
+        returned.set()
         alarm.close()
         watcher.join()
         listener.close()

@@ -38,7 +38,9 @@ def ctrl_c_soon():
         signal.signal(signal.SIGINT, usual)
 
 
-def endless(table):
+def endless(engine, table):
+    if engine.dialect == "spark":  # its joins run on after their job is cancelled
+        return "SELECT sum(sin(id)) FROM range(1000000000000)"
     joined = ", ".join(f"{table} AS t{i}" for i in range(5))
     return f"SELECT sum(abs(t0.x * t1.x - t2.x * t3.x - t4.x)) FROM {joined}"
 
@@ -88,7 +90,7 @@ def test_nothing_is_written(engine):
 def test_ctrl_c_cancels_the_query(engine):
     table, started = numbers(engine, 300), time.monotonic()
     with pytest.raises(KeyboardInterrupt), ctrl_c_soon():
-        engine.rows(endless(table))
+        engine.rows(endless(engine, table))
     assert time.monotonic() - started < 60
     assert engine.rows(f"SELECT count(*) FROM {table}") == [(300,)]
 
@@ -102,7 +104,7 @@ def test_the_users_transaction_goes_on(private):
         with pytest.raises(RulecraftError):
             private.rows(faulty)
     with pytest.raises(KeyboardInterrupt), ctrl_c_soon():
-        private.rows(endless(table))
+        private.rows(endless(private, table))
     private.execute(f"INSERT INTO {table} VALUES (301, 1)")
     assert private.rows(count) == [(302,)]
     private.execute("ROLLBACK")
