@@ -49,6 +49,10 @@ def verify(
     label: Annotated[
         str | None, Option(metavar="CLASS", help="The class, for `--answer probability`.")
     ] = None,
+    sample: Annotated[
+        int | None,
+        Option(metavar="N", help="Check at most this many of the edge rows: for large forests."),
+    ] = None,
 ) -> None:
     """Run the exports at every edge of the rules, and on DATA, and compare them with the model.
 
@@ -67,7 +71,7 @@ def verify(
         if database is not None:
             options["connection"] = connection = stack.enter_context(open_address(database))
             table = table or connection.default_table
-        result = rc.verify(loaded, rows, table=table, **options)
+        result = rc.verify(loaded, rows, table=table, sample=sample, **options)
     emit(str(result))
     if not result:
         raise Exit(1)

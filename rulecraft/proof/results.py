@@ -61,10 +61,14 @@ class Check:
 
 @frozen(repr=False)
 class Verification:
-    """The checks of a model with `rules` reachable leaves. It is true if they all are."""
+    """The checks of a model with `rules` reachable leaves. It is true if they all are.
+
+    `left_out` counts the witnesses that were not in the sample asked for.
+    """
 
     checks: tuple[Check, ...]
     rules: int
+    left_out: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.checks) and all(self.checks)
@@ -79,7 +83,9 @@ class Verification:
             for each in self.checks
         )
         table = Listing(("target", "rows", "rules covered", "result"), rows, {"rows": ","})
-        notes = ("\n".join(_notes(check)) for check in self.checks)
+        notes = ["\n".join(_notes(check)) for check in self.checks]
+        if self.left_out:
+            notes.append(f"The sample left out {plural(self.left_out, 'witness row')}.")
         return "\n\n".join(filter(None, [str(table), *notes]))
 
     def __repr__(self) -> str:
@@ -88,7 +94,7 @@ class Verification:
 
 def _verdict(check: Check) -> str:
     if check.differing:
-        return f"{plural(check.differing, 'row differs', 'rows differ')}"
+        return plural(check.differing, "row differs", "rows differ")
     return "agrees" if check else "failed"
 
 

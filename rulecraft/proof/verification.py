@@ -26,7 +26,7 @@ from rulecraft.proof.python_runs import in_python, run_module
 from rulecraft.proof.results import Check, Verification
 from rulecraft.proof.sql_queries import Query, from_expressions, from_select, is_select
 from rulecraft.proof.sql_runs import EMBEDDED, embedded, on_rows, on_table
-from rulecraft.proof.witnesses import reachable_rules, witnesses
+from rulecraft.proof.witnesses import Row, chosen_witnesses, reachable_rules
 
 TARGETS = ("python", "sympy", *EMBEDDED)
 
@@ -45,13 +45,15 @@ def verify(
     file: FilePath | None = None,
     output: OutputKind | None = None,
     label: Label | None = None,
+    sample: int | None = None,
 ) -> Verification:
     """Run a model's exports on rows at every edge of its rules, and on `data`, and compare.
 
     The `targets` are "python", "sympy", "sqlite" and "duckdb": by default all four, but none if
     there is a `connection` or a `file`. On a connection the SQL runs read-only, and also over
     `table` if one is named. `file` is a .py or .sql file to check in place of fresh exports; a .py
-    file is run. `output`, with `label` for one class, narrows the check to one kind of output.
+    file is run. `output`, with `label` for one class, narrows the check to one kind of output, and
+    `sample` to that many of the edge rows.
     """
     require_model(model)
     outputs = outputs_of(model, output, label)
@@ -64,7 +66,8 @@ def verify(
         raise RulecraftError("A dialect goes with a connection or a SQL file. Use targets instead.")
     theirs = None if connection is None else as_connection(connection, dialect)
     source = None if theirs is None or table is None else _readable(model, theirs, table)
-    job = _Job(model, outputs, _batches(model, data))
+    made, left_out = chosen_witnesses(model, sample)
+    job = _Job(model, outputs, _batches(model, made, data))
     if file is not None:
         checks = job.file(Path(file), theirs, dialect, source)
     else:
@@ -72,7 +75,7 @@ def verify(
         checks += job.sql_exports(theirs, source) if theirs else []
     if not checks:
         raise RulecraftError(f"Name at least one target: {', '.join(TARGETS)}.")
-    return Verification(tuple(checks), reachable_rules(model))
+    return Verification(tuple(checks), reachable_rules(model), left_out)
 
 
 def _targets(targets: Sequence[str] | None, all_by_default: bool) -> Sequence[str]:
@@ -93,11 +96,10 @@ def _readable(model: Model, connection: Connection, table: TableName) -> str:
     return name
 
 
-def _batches(model: Model, data: object) -> Batches:
+def _batches(model: Model, made: Sequence[Row], data: object) -> Batches:
     """The witnesses and then the user's rows, as often as they are asked for."""
     table, size = as_table([] if data is None else data), batch_size(model)
     series = conform(table, model.tested_columns) if table.n_rows else []
-    made = list(witnesses(model))
 
     def batches() -> Iterator[Batch]:
         for start in range(0, len(made), size):

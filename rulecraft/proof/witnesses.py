@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from numbers import Integral
+from random import Random
 
 from attrs import frozen
 from toolz import unique
 
+from rulecraft.errors import RulecraftError
 from rulecraft.model.conditions import Condition, holds
 from rulecraft.model.forest import Model, trees_of
 from rulecraft.model.nodes import Leaf, Node, Split, walk
@@ -19,6 +22,8 @@ from rulecraft.proof.edges import example, ordinary, probes
 # A value for each of a model's tested columns, in their order.
 Row = tuple[Value, ...]
 
+# Witnesses times trees. The work of checking a forest grows as this product.
+MAX_TREE_VISITS = 10_000_000
 # These two bound the work for each edge, which keeps the whole linear in the model.
 _LEAF_PAIRS_TRIED = 200
 _SEARCHES_PER_BRANCH = 32
@@ -30,6 +35,24 @@ def witnesses(model: Model) -> Iterator[Row]:
     parts = (part for tree in trees_of(model) for part in _Explorer.of(tree).parts())
     rows: Iterator[Row] = unique(tuple((plain | part).values()) for part in parts)
     return rows
+
+
+def chosen_witnesses(model: Model, sample: int | None) -> tuple[list[Row], int]:
+    """Every witness, or at most `sample` of them, and the number left out."""
+    if sample is None:
+        most = MAX_TREE_VISITS // len(trees_of(model))
+        rows = list(islice(witnesses(model), most + 1))
+        if len(rows) > most:
+            raise RulecraftError(
+                f"This model has over {most:,} witness rows, and each must go through every tree. "
+                "Choose how many to check, as in sample=2000 or --sample 2000."
+            )
+        return rows, 0
+    if not isinstance(sample, Integral) or sample < 1:
+        raise RulecraftError(f"sample must be a whole number, 1 or more, not {sample!r}.")
+    rows = list(witnesses(model))
+    places = sorted(Random(0).sample(range(len(rows)), min(sample, len(rows))))
+    return [rows[i] for i in places], len(rows) - len(places)
 
 
 def reachable_rules(model: Model) -> int:

@@ -1,14 +1,15 @@
 import math
 import sqlite3
+import sys
 import tracemalloc
 from contextlib import closing
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
 
 import rulecraft as rc
-from rulecraft.model.questions import Groups, Threshold
+from rulecraft.model.questions import Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.stats import no_rows
 from rulecraft.proof import comparison, sql_rows
@@ -58,6 +59,18 @@ def test_rows_of_the_data_are_numbered_across_batches(tmp_path, monkeypatch):
     assert [each.source for each in check.differences[:4]] == [f"row {n}" for n in (29, 32, 35, 77)]
 
 
+def test_a_huge_forest_is_refused_unless_a_sample_is_asked_for(monkeypatch):
+    forest = rc.Forest((TREE,) * 3, TREE.schema)
+    monkeypatch.setattr("rulecraft.proof.witnesses.MAX_TREE_VISITS", 3 * WITNESSES - 1)
+    with pytest.raises(rc.RulecraftError, match="sample=2000"):
+        rc.verify(forest)
+    some, every = (rc.verify(forest, targets=["python"], sample=n) for n in (2, 10**9))
+    assert (some.checks[0].rows, every.checks[0].rows) == (2, WITNESSES)
+    assert some.checks[0].rules < every.checks[0].rules == 15
+    assert f"left out {WITNESSES - 2} witness rows" in str(some)
+    assert "left out" not in str(every)
+
+
 def test_data_of_kindred_types():
     day = stump(Threshold("x", date(2024, 1, 1), 0), Column("x", "date"))
     code = stump(Groups("x", ((1,), (2,)), 0, 0), Column("x", "category", (1, 2)))
@@ -85,6 +98,7 @@ def test_an_export_that_is_refused_is_no_pass():
     ("options", "words"),
     [
         ({"targets": ["pyton"]}, "Did you mean 'python'"),
+        ({"sample": 0}, "1 or more"),
         ({"targets": []}, "at least one target"),
         ({"data": {"income": [1]}}, "tests column 'home'"),
         ({"table": "loans"}, "needs the connection"),
@@ -196,3 +210,24 @@ def test_memory_does_not_grow_with_the_table(database, monkeypatch):
     rc.verify(TREE, connection=database)
     small = peak(20)
     assert peak(400) < 2 * small
+
+
+@pytest.mark.parametrize(
+    ("question", "kind", "categories"),
+    [
+        (Threshold("x", sys.float_info.max, 1), "number", ()),
+        (Threshold("x", -sys.float_info.max, 0), "number", ()),
+        (Threshold("x", date.max, 1), "date", ()),
+        (Threshold("x", datetime.min, 1), "timestamp", ()),
+        (Threshold("x", datetime(9000, 1, 1, tzinfo=UTC), 1), "zoned", ()),
+        (IsMissing("x"), "category", ()),
+        (Groups("x", ((False,), (True,)), 0, 1), "ordered", (True, False)),
+        (Groups("x", ((2**63 - 1,), (0,)), 0, 1), "category", (0, 2**63 - 1)),
+        (Groups("x", ((sys.float_info.max,), (0.0,)), 0, 1), "category", (0.0, sys.float_info.max)),
+        (Groups("x", (("\0",), ("",)), 0, 1), "category", ("", "\0")),
+    ],
+)
+def test_the_ends_of_each_type(question, kind, categories):
+    result = rc.verify(stump(question, Column("x", kind, categories)))
+    assert result, result
+    assert {check.rules for check in result.checks} == {2}
