@@ -120,7 +120,8 @@ class Cases:
         ids, first = sorted(answers), next(iter(answers.values()))
         if len(set(answers.values())) == 1:
             return first
-        if self.dialect.pick and len(ids) > 2 and ids[0] > 0 and ids[-1] <= 2 * len(ids):
+        dense = ids[0] > 0 and 2 < ids[-1] <= min(2 * len(ids), self.dialect.most_picked)
+        if self.dialect.pick and dense:
             return self.dialect.pick([answers.get(i, first) for i in range(1, ids[-1] + 1)], rule)
         return _search(rule, ids, answers)
 

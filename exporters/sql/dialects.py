@@ -1,5 +1,6 @@
 """What differs between engines, as data. In a template, {0} stands for a column or a value."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
@@ -73,6 +74,7 @@ class Dialect:
     all_except: str = ""
 
     # Limits under default settings.
+    most_picked: int = sys.maxsize
     most_nesting: int | None = None
     most_columns: int | None = None
     most_bytes: int | None = None
@@ -289,6 +291,7 @@ _TRINO = Dialect(
     nan=NaN("unordered", "is_nan({0})", "NOT is_nan({0})"),
     pick=_array("ARRAY[{0}][{1}]"),
     binding=Binding("transform(ARRAY[ARRAY[{values}]], {name} -> {body})[1]"),
+    most_picked=254,
     most_bytes=1_000_000,
 )
 

@@ -197,12 +197,18 @@ def _spark(native: Any, streaming: bool) -> Iterator[Reader]:
         frame = native.sql(_one_select(sql))
         return frame.columns, frame.toLocalIterator() if streaming else iter(frame.collect())
 
+    # A local session's own tags cannot be interrupted from another thread; its context's can.
+    if ".connect." in type(native).__module__:
+        add, interrupt, remove = native.addTag, native.interruptTag, native.removeTag
+    else:
+        jobs = native.sparkContext
+        add, interrupt, remove = jobs.addJobTag, jobs.cancelJobsWithTag, jobs.removeJobTag
     tag = _fresh_name()
-    native.addTag(tag)
+    add(tag)
     try:
-        yield _from_iterator(run, lambda: native.interruptTag(tag))
+        yield _from_iterator(run, lambda: interrupt(tag))
     finally:
-        native.removeTag(tag)
+        remove(tag)
 
 
 GENERIC = Driver("", _generic)
