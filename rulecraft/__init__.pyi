@@ -19,7 +19,7 @@ from rulecraft.learn.fitting import c45 as c45
 from rulecraft.learn.fitting import cart as cart
 from rulecraft.learn.fitting import fit as fit
 from rulecraft.learn.fitting import id3 as id3
-from rulecraft.learn.fitting import size_curve as size_curve
+from rulecraft.learn.sizes import size_curve as size_curve
 from rulecraft.learn.gains import gain_table as gain_table
 from rulecraft.learn.measures import conditional_entropy as conditional_entropy
 from rulecraft.learn.measures import entropy as entropy

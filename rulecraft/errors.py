@@ -1,5 +1,7 @@
 """The errors and warnings that a user can cause."""
 
+import sys
+import warnings
 from collections.abc import Collection
 from difflib import get_close_matches
 
@@ -12,6 +14,16 @@ class RulecraftError(ValueError):
 
 class RulecraftWarning(UserWarning):
     """A decision taken for the user that they should know of."""
+
+
+def warn(message: str) -> None:
+    """Issue a RulecraftWarning, as from the line of the user's code that led to it."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(
+        ("rulecraft.", "contextlib")
+    ):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, RulecraftWarning, stacklevel=level)
 
 
 def unknown(what: str, name: object, choices: Collection[object]) -> RulecraftError:

@@ -7,17 +7,8 @@ from attrs import evolve
 
 from rulecraft.data.table import Series, Table, recode
 from rulecraft.errors import RulecraftError, unknown
-from rulecraft.model.schema import CATEGORY_KINDS, Column, Value
+from rulecraft.model.schema import CATEGORY_KINDS, KIND_IN_WORDS, Column, Value
 
-KIND_IN_WORDS = {
-    "number": "numbers",
-    "category": "categories",
-    "ordered": "ordered categories",
-    "boolean": "booleans",
-    "date": "dates",
-    "timestamp": "timestamps",
-    "zoned": "timestamps with a zone",
-}
 _ALSO_READ_AS = {("boolean", "number"), ("date", "timestamp"), ("timestamp", "date")}
 
 

@@ -75,7 +75,7 @@ def from_values(name: str, values: Sequence[Any], as_category: bool) -> Series:
     families = {_family(each) for each in types} - {"missing"}
     if len(families) > 1:
         # NaN is the usual gap in a column of any type.
-        values = [None if _is_missing(value) else value for value in values]
+        values = [None if is_missing(value) else value for value in values]
         types = set(map(type, values))
         families = {_family(each) for each in types} - {"missing"}
     if len(families) > 1 or "other" in families:
@@ -92,7 +92,7 @@ def from_values(name: str, values: Sequence[Any], as_category: bool) -> Series:
     except OverflowError:
         pass  # then they are read as the floats that every rule compares
     if not types <= {int, float, type(None)}:
-        values = [None if _is_missing(value) else value for value in values]
+        values = [None if is_missing(value) else value for value in values]
     try:
         return Series(Column(name, "number"), np.array(values, dtype=np.float64))
     except OverflowError as error:
@@ -100,13 +100,13 @@ def from_values(name: str, values: Sequence[Any], as_category: bool) -> Series:
 
 
 def _from_python_moments(name: str, values: Sequence[Any]) -> Series:
-    if all(isinstance(value, np.datetime64) or _is_missing(value) for value in values):
+    if all(isinstance(value, np.datetime64) or is_missing(value) for value in values):
         moments = [value if isinstance(value, np.datetime64) else None for value in values]
         return from_array(name, np.array(moments, dtype="datetime64"), as_category=False)
     plain = [
         v.astype("datetime64[us]").item() if isinstance(v, np.datetime64) else v for v in values
     ]
-    present = [value for value in plain if not _is_missing(value)]
+    present = [value for value in plain if not is_missing(value)]
     zones = {getattr(value, "tzinfo", None) is not None for value in present}
     if len(zones) > 1:
         raise RulecraftError(
@@ -115,7 +115,7 @@ def _from_python_moments(name: str, values: Sequence[Any]) -> Series:
         )
     timed = any(isinstance(value, datetime) for value in present)
     kind: Kind = "zoned" if True in zones else "timestamp" if timed else "date"
-    ticks = ["NaT" if _is_missing(value) else microseconds(value) for value in plain]
+    ticks = ["NaT" if is_missing(value) else microseconds(value) for value in plain]
     return from_moments(name, np.array(ticks, dtype="datetime64[us]"), kind)
 
 
@@ -132,7 +132,7 @@ def _family(kind: type) -> str:
     return "number" if is_number else "other"
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     family = _family(type(value))
     return family == "missing" or (family != "other" and bool(value != value))
 
@@ -140,7 +140,7 @@ def _is_missing(value: Any) -> bool:
 def _plain_category(level: Any) -> Category | None:
     if type(level) is str:
         return level
-    if _is_missing(level):
+    if is_missing(level):
         return None
     match _family(type(level)):
         case "boolean":
@@ -156,7 +156,7 @@ def _plain_category(level: Any) -> Category | None:
 def _mixture(name: str, values: Sequence[Any]) -> RulecraftError:
     first_of: dict[str, tuple[int, Any]] = {}
     for row, value in enumerate(values):
-        if not _is_missing(value):
+        if not is_missing(value):
             first_of.setdefault(_family(type(value)), (row, value))
     if "other" in first_of:
         kind = type(first_of["other"][1]).__name__

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve
 from toolz import groupby
 
-from rulecraft.data.encode import _is_missing
+from rulecraft.data.encode import is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers.features import Coded, Feature, Inputs, Measured, encoded
 
@@ -22,8 +22,8 @@ def ordinal(encoder: Any, inputs: Inputs) -> Inputs:
 
     def encode(feature: Feature, categories: Sequence[Any], rare: set[Any]) -> Coded:
         # Only NaN is special to this encoder: None is numbered like any other category.
-        gaps = [each for each in categories if _is_missing(each) and each is not None]
-        others = [each for each in categories if each is None or not _is_missing(each)]
+        gaps = [each for each in categories if is_missing(each) and each is not None]
+        others = [each for each in categories if each is None or not is_missing(each)]
         slots = _slots(others, rare) | dict.fromkeys(gaps, encoder.encoded_missing_value)
         return _encoded(feature, slots, unknown)
 
@@ -67,7 +67,7 @@ def _columns(encoder: Any, inputs: Inputs) -> Iterator[tuple[Feature, list[Any],
 
 def _with_one_nan(categories: Any) -> list[Any]:
     # NaN is unequal to itself, so sets and dicts find it only as the very same object.
-    return [nan if each is not None and _is_missing(each) else each for each in categories]
+    return [nan if each is not None and is_missing(each) else each for each in categories]
 
 
 def _slots(categories: Sequence[Any], rare: set[Any]) -> dict[Any, float]:
@@ -77,14 +77,14 @@ def _slots(categories: Sequence[Any], rare: set[Any]) -> dict[Any, float]:
 
 
 def _encoded(feature: Feature, slots: dict[Any, float], unknown: float) -> Coded:
-    gaps = [slot for each, slot in slots.items() if _is_missing(each)]
-    imputed = isinstance(feature, Measured) and not _is_missing(feature.missing)
+    gaps = [slot for each, slot in slots.items() if is_missing(each)]
+    imputed = isinstance(feature, Measured) and not is_missing(feature.missing)
     if len(gaps) + imputed > 1:
         raise RulecraftError(
             f"The pipeline tells None from NaN in column {feature.name!r}, but to a rule both "
             "are just missing. Make them all NaN and fit again."
         )
-    present = {each: slot for each, slot in slots.items() if not _is_missing(each)}
+    present = {each: slot for each, slot in slots.items() if not is_missing(each)}
     return encoded(feature, present, unknown, gaps[0] if gaps else unknown)
 
 

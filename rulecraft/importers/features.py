@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve, frozen
 from toolz import concat, groupby, unique, valmap
 
-from rulecraft.data.encode import _is_missing, from_codes
+from rulecraft.data.encode import is_missing, from_codes
 from rulecraft.data.table import Array
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column
@@ -75,22 +75,22 @@ def relabelled(feature: Coded, change: Callable[[float], float]) -> Coded:
 def filled(feature: Feature, fill: Any) -> Feature:
     """The feature with `fill` in the place of NaN."""
     if isinstance(feature, Coded):
-        return relabelled(feature, lambda number: fill if _is_missing(number) else number)
-    return evolve(feature, missing=fill) if _is_missing(feature.missing) else feature
+        return relabelled(feature, lambda number: fill if is_missing(number) else number)
+    return evolve(feature, missing=fill) if is_missing(feature.missing) else feature
 
 
 def absence(feature: Feature) -> Coded:
     """1 where the feature is NaN, and 0 elsewhere."""
     if isinstance(feature, Coded):
-        return relabelled(feature, lambda number: float(_is_missing(number)))
-    return Coded(feature.name, (), {}, 0.0, float(_is_missing(feature.missing)))
+        return relabelled(feature, lambda number: float(is_missing(number)))
+    return Coded(feature.name, (), {}, 0.0, float(is_missing(feature.missing)))
 
 
 def encoded(feature: Feature, codes: Mapping[Any, float], unknown: float, missing: float) -> Coded:
     """The feature with a code for each of its values."""
 
     def code(value: Any) -> float:
-        return missing if _is_missing(value) else codes.get(value, unknown)
+        return missing if is_missing(value) else codes.get(value, unknown)
 
     if isinstance(feature, Coded):
         return relabelled(feature, code)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from rulecraft.data.encode import _is_missing
+from rulecraft.data.encode import is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers.encoders import one_hot, ordinal
 from rulecraft.importers.estimators import input_names, kind_of, require_fitted
@@ -67,7 +67,7 @@ def _side_by_side(transformer: Any, inputs: Inputs) -> Inputs:
 
 
 def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
-    if not _is_missing(imputer.missing_values):
+    if not is_missing(imputer.missing_values):
         raise RulecraftError(
             f"SimpleImputer(missing_values={imputer.missing_values!r}) cannot be folded into "
             "rules. Turn that value into NaN in the data and fit again."
@@ -75,7 +75,7 @@ def _imputed(imputer: Any, inputs: Inputs) -> Inputs:
     features = [
         filled(feature, fill)
         for feature, fill in zip(inputs.features, imputer.statistics_.tolist(), strict=True)
-        if imputer.keep_empty_features or not _is_missing(fill)
+        if imputer.keep_empty_features or not is_missing(fill)
     ]
     flagged = imputer.indicator_.features_ if imputer.add_indicator else []
     return evolve(inputs, features=features + [absence(inputs.features[i]) for i in flagged])

@@ -9,7 +9,7 @@ from typing import Any
 
 from toolz import groupby, interleave
 
-from rulecraft.data.encode import _is_missing
+from rulecraft.data.encode import is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import ubjson
 from rulecraft.importers.estimators import classes_of
@@ -55,7 +55,7 @@ def read_booster(booster: Any) -> Source:
 
 
 def read_wrapper(estimator: Any) -> Source:
-    if not _is_missing(estimator.missing):
+    if not is_missing(estimator.missing):
         raise RulecraftError(
             f"missing={estimator.missing!r} cannot be matched by thresholds. "
             "Turn that value into NaN in the data and fit again."

@@ -12,7 +12,8 @@ from rulecraft.data.table import Array
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.greedy import Draw
 from rulecraft.learn.learner import learner_for, renumbered
-from rulecraft.learn.memory import MemorySource, memory_source
+from rulecraft.learn.memory import MemorySource
+from rulecraft.learn.preparing import memory_source
 from rulecraft.learn.pruning import pessimistic
 from rulecraft.learn.settings import Options, Settings, check_number, read_settings
 from rulecraft.learn.sources import Remote
@@ -47,15 +48,15 @@ def bag(
     settings = _forest_settings(data, read_settings({"search": "greedy", "prune": None, **options}))
     source = memory_source(data, target, settings)
     schema, settings = source.schema, settings.for_schema(source.schema)
-    learner = learner_for(schema, settings, ALONE)
+    learner = learner_for(source, settings, ALONE)
     n_columns, finished = len(schema.columns), count(1)
     drawn = _column_count(max_features, n_columns, bool(schema.classes))
 
+    pool = source.observations()
+
     def grow_one(index: int) -> tuple[Tree, Array, Array]:
         random = np.random.default_rng([settings.seed, index])
-        repeats = np.bincount(
-            random.integers(source.n_rows, size=source.n_rows), minlength=source.n_rows
-        )
+        repeats = np.bincount(random.choice(pool, len(pool)), minlength=source.n_rows)
         inside, outside = np.flatnonzero(repeats), np.flatnonzero(repeats == 0)
         draw = Draw(drawn, n_columns, int(random.integers(2**63))) if drawn < n_columns else None
         tree = learner.greedy(source.subset(inside, repeats[inside]), draw)

@@ -9,18 +9,18 @@ from rulecraft.model.questions import IsMissing
 from rulecraft.model.tree import Tree
 
 
-def estimates(shape: Outline, doubts: Array, shrinkage: float) -> Array:
+def estimates(shape: Outline, doubts: Array, observations: Array, shrinkage: float) -> Array:
     """Each node's value: [node, component].
 
     A node moves from its parent's value toward its own rate, and goes all the way unless shrunk.
-    Shrinkage holds it back for few rows, and for doubt in the split above it: the gain that chance
+    Shrinkage holds it back for few observations, and for doubt in the split above it: the gain that chance
     would give that split, as a share of its real gain.
     """
-    summary = shape.summary
-    values = summary.estimates.copy()
+    values = shape.summary.estimates.copy()
     if shrinkage:
-        prior = shrinkage / 2 * summary.weights[0] / summary.rows[0]
-        trust = np.maximum(1 - shrinkage * doubts[shape.parents], 0) / (1 + prior / summary.weights)
+        trust = np.maximum(1 - shrinkage * doubts[shape.parents], 0) / (
+            1 + shrinkage / 2 / observations
+        )
         for level in shape.levels():
             above = values[shape.parents[level]]
             values[level] = above + trust[level, None] * (values[level] - above)

@@ -8,7 +8,7 @@ from toolz import identity, pipe
 
 from rulecraft.learn.impurity import Criterion
 from rulecraft.learn.learner import Learner, learner_for, renumbered
-from rulecraft.learn.memory import memory_source
+from rulecraft.learn.preparing import memory_source
 from rulecraft.learn.pruning import pessimistic
 from rulecraft.learn.settings import Options, read_settings
 from rulecraft.learn.sources import Remote, Source
@@ -88,7 +88,7 @@ def learning(
             else memory_source(data, target, settings)
         )
         yield (
-            learner_for(source.schema, settings.for_schema(source.schema, for_classes), team),
+            learner_for(source, settings.for_schema(source.schema, for_classes), team),
             source,
         )
 

@@ -61,16 +61,15 @@ def gain_ratios(survey: Survey, summary: Summary) -> Array:
     """C4.5's score for each column, with its two guards (Quinlan, 1993 and 1996).
 
     A threshold pays for the bits that pick it from all possible ones, and only columns with at
-    least the average gain compete. Where no column is left, gains count in full.
+    least the average gain compete. Where no column pays its way, gains count in full.
     """
     row_weight = np.minimum(summary.weights / summary.rows, 1.0)[survey.nodes, None]
     net = survey.gains - row_weight * np.log2(np.maximum(survey.cuts["choices"], 1))
-    paying = net > survey.tolerances[:, None]
-    gains = np.where(
-        paying.any(axis=1, keepdims=True), np.where(paying, net, -np.inf), survey.gains
-    )
+    slack = survey.tolerances[:, None]
+    some_pay = (net > slack).any(axis=1, keepdims=True)
+    gains = np.where(some_pay, np.where(net > -slack, net, -np.inf), survey.gains)
     valid = np.isfinite(gains)
     average = gains.sum(axis=1, where=valid) / np.maximum(valid.sum(axis=1), 1)
     competing = valid & (gains >= (average - survey.tolerances)[:, None])
-    information = np.maximum(survey.cuts["information"], survey.tolerances[:, None])
+    information = np.maximum(survey.cuts["information"], slack)
     return np.where(competing, gains / information, -np.inf)

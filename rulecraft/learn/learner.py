@@ -14,7 +14,7 @@ from rulecraft.learn.impurity import costs_of
 from rulecraft.learn.lookahead import Lookahead
 from rulecraft.learn.memory import MemorySource
 from rulecraft.learn.outline import Outline, outline
-from rulecraft.learn.search import Rules, noise, rules_for
+from rulecraft.learn.search import Rules, noise, rules_for, tolls
 from rulecraft.learn.settings import Settings
 from rulecraft.learn.sources import Source
 from rulecraft.model.nodes import Node, Split
@@ -24,8 +24,9 @@ from rulecraft.model.tree import Tree
 from rulecraft.threads import Workers
 
 # Guards against chance gains, in units of `noise`, for a tree that is to be cross-validated.
-_CATEGORY_TOLL = 0.5
+_CATEGORY_TOLL = 1.0
 _LOOKAHEAD_MARGIN = 4.0
+_BEST_OF_MANY = 8.0
 
 
 @frozen(eq=False)
@@ -39,9 +40,11 @@ class Weighed:
     gains: Array
     prices: Array
     doubts: Array
+    observations: Array
+    chance: float  # what the best of many splits of the root gains by chance
 
     def values(self, shrinkage: float) -> Array:
-        return estimates(self.shape, self.doubts, shrinkage)
+        return estimates(self.shape, self.doubts, self.observations, shrinkage)
 
     def profit(self, price: float) -> float:
         """The gain of the tree pruned at this price of a leaf, less the price of its leaves."""
@@ -68,7 +71,7 @@ class Learner:
         shape = outline(self._grown(source, Greedy(self.settings, Budget(leaves), draw)))
         return renumbered(shape.rebuilt(best_first(shape.branches, self._gains(shape), leaves)))
 
-    def looking_ahead(self, source: Source) -> Tree | None:
+    def looking_ahead(self, source: Source, price: float = 0.0) -> Tree | None:
         """The lookahead tree; None if the settings, or the work that they allow, rule it out."""
         settings, leaves = self.settings, self._leaves(source)
         if not isinstance(source, MemorySource) or settings.scoring == "gain_ratio":
@@ -76,16 +79,20 @@ class Learner:
         size = source.n_rows, len(source.features), None if leaves is None else int(leaves[0])
         effort = effort_for(settings.search, *size, settings.depth_limit)
         margin = _LOOKAHEAD_MARGIN if settings.prune == "cv" else 0.0
-        return effort and self._grown(source, Lookahead(settings, effort, leaves, margin))
+        return effort and self._grown(source, Lookahead(settings, effort, leaves, price, margin))
 
     def weigh(self, tree: Tree) -> Weighed:
         shape = outline(tree)
-        gains, weight = self._gains(shape), shape.summary.weights[0]
+        gains, noises, weight = self._gains(shape), self._noise(shape), shape.summary.weights[0]
         prices = leaf_prices(shape, gains)
-        doubts = np.divide(
-            self._noise(shape), prices, out=np.full_like(prices, 1e9), where=prices > 0
+        return Weighed(
+            shape=shape,
+            gains=gains / weight,
+            prices=prices / weight,
+            doubts=np.divide(noises, prices, out=np.full_like(prices, 1e9), where=prices > 0),
+            observations=self.rules.observations(shape.summary),
+            chance=_BEST_OF_MANY * noises[0] / weight,
         )
-        return Weighed(shape, gains / weight, prices / weight, doubts)
 
     def estimated(self, tree: Tree) -> Tree:
         """A grown tree with its values shrunk and constrained, where either is asked for."""
@@ -110,16 +117,19 @@ class Learner:
         if not self.rules.toll:
             return gains
         extra = [_extra_categories(node, shape.tree.schema) for node in shape.nodes]
-        return np.asarray(gains - self.rules.toll * self._noise(shape) * extra)
+        return np.asarray(gains - tolls(shape.summary, self._noise(shape), self.rules) * extra)
 
     def _noise(self, shape: Outline) -> Array:
-        criterion = self.rules.criterion
-        return noise(shape.summary, costs_of(shape.summary.tallies, criterion), criterion)
+        costs = costs_of(shape.summary.tallies, self.rules.criterion)
+        return noise(shape.summary, costs, self.rules)
 
 
-def learner_for(schema: Schema, settings: Settings, team: Workers) -> Learner:
+def learner_for(source: Source, settings: Settings, team: Workers) -> Learner:
     toll = _CATEGORY_TOLL if settings.prune == "cv" else 0.0
-    return Learner(settings, rules_for(schema, settings, toll), team)
+    counted = isinstance(source, MemorySource) and source.counted
+    return Learner(
+        settings, evolve(rules_for(source.schema, settings, toll), counted=counted), team
+    )
 
 
 def renumbered(tree: Tree) -> Tree:

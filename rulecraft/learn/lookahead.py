@@ -13,11 +13,14 @@ from rulecraft.learn.efforts import Effort
 from rulecraft.learn.greedy import Greedy, best_splits
 from rulecraft.learn.growing import Search
 from rulecraft.learn.impurity import costs_of
-from rulecraft.learn.rollouts import Outcome, roll_out
+from rulecraft.learn.rollouts import Outcome, Trials
 from rulecraft.learn.row_lists import RowLevel
 from rulecraft.learn.search import Splits, Survey, noise
 from rulecraft.learn.settings import Settings
 from rulecraft.learn.sources import Level
+
+
+_TIE = 1e-9
 
 
 @frozen(eq=False)
@@ -34,12 +37,14 @@ class Best:
 class Lookahead:
     """`leaves` is the most that each node of the level may end with; None if only depth limits it.
 
-    A candidate must beat the greedy split by `margin` times the node's noise to replace it.
+    Each leaf costs `price`. A candidate must beat the greedy split by `margin` times the node's
+    noise to replace it.
     """
 
     settings: Settings
     effort: Effort
     leaves: Array | None
+    price: float = 0.0
     margin: float = 0.0
 
     def choose(self, level: Level, depth: int) -> tuple[Splits, Search]:
@@ -48,17 +53,16 @@ class Lookahead:
         level = level.opening(level.open[leaves[level.open] > 1])
         survey = level.search(steady=True)
         greedy = best_splits(survey, level.summary, self.settings)
-        if not len(greedy) or (self.leaves is None and depth + 1 >= self.settings.depth_limit):
+        if not len(greedy) or depth + 1 >= self.settings.depth_limit:
             return greedy, self
-        tried = NONE
+        trials = Trials(level, depth, leaves, self.price, self.settings)
+        rivals = self._rivals(trials, survey)
+        candidates, tried = np.concatenate([anywhere(greedy.nodes, greedy.columns), rivals]), NONE
         best: dict[int, Best] = {}
-        candidates = np.concatenate(
-            [anywhere(greedy.nodes, greedy.columns), self._rivals(level, survey, leaves, depth)]
-        )
         for done in range(self.effort.rounds):
             if not len(candidates := _new(candidates, tried)):
                 break
-            outcome = roll_out(level, candidates, leaves, self._finisher(), self.settings, depth)
+            outcome = trials.roll_out(candidates, self._finisher())
             improved = self._improvements(level, candidates, outcome, best)
             tried, best = np.concatenate([tried, candidates]), best | improved
             candidates = self._follow_ups(level, best, improved, done)
@@ -66,47 +70,40 @@ class Lookahead:
 
     def _finisher(self) -> Search:
         inner = self.effort.inner
-        return Greedy(self.settings) if inner is None else Lookahead(self.settings, inner, None)
+        return Greedy(self.settings) if inner is None else evolve(self, effort=inner, margin=0.0)
 
-    def _rivals(self, level: RowLevel, survey: Survey, leaves: Array, depth: int) -> Array:
+    def _rivals(self, trials: Trials, survey: Survey) -> Array:
         """The first candidates to try against the greedy split, where it is not surely the best."""
-        effort, limit = self.effort, self.settings.depth_limit
+        effort, horizon = self.effort, trials.depth + self.effort.screen_depth
 
         def unsettled(candidates: Array) -> Array:
-            return candidates[(leaves[candidates[:, 0]] > 2) & (depth + 1 < limit)]
+            return candidates[trials.leaves[candidates[:, 0]] > 2]
 
         rivals = unsettled(leaders(survey, effort.leaders))
-        wide = unsettled(leaders(survey, effort.screened))
-        wide = _new(spread(level, wide, effort.quantiles), NONE)
-        if not len(wide) or (limit <= depth + effort.screen_depth and effort.inner is None):
-            return np.concatenate([rivals, wide])
-        shallow = evolve(self.settings, max_depth=min(limit, depth + effort.screen_depth))
-        gains = roll_out(level, wide, leaves, Greedy(shallow), shallow, depth).gains
-        wide = wide[np.argsort(-gains, kind="stable")]
-        return np.concatenate([rivals, _first_of_each_node(wide, effort.shortlist)])
+        wide = _new(
+            spread(trials.level, unsettled(leaders(survey, effort.screened)), effort.quantiles),
+            NONE,
+        )
+        if len(wide) and (horizon < self.settings.depth_limit or effort.inner):
+            shallow = evolve(self.settings, max_depth=min(self.settings.depth_limit, horizon))
+            profits = evolve(trials, settings=shallow).roll_out(wide, Greedy(shallow)).profits
+            wide = _first_of_each_node(wide[np.argsort(-profits, kind="stable")], effort.shortlist)
+        return np.concatenate([rivals, wide])
 
     def _improvements(
         self, level: RowLevel, candidates: Array, outcome: Outcome, best: dict[int, Best]
     ) -> dict[int, Best]:
         """The new best of each node that has one. A node's first candidate is its greedy split."""
-        summary, criterion = level.summary, self.settings.scoring
-        costs = costs_of(summary.tallies, criterion)
-        ties, margins = (
-            (1e-9 * costs).tolist(),
-            (self.margin * noise(summary, costs, criterion)).tolist(),
-        )
-        to_beat = {node: each.to_beat for node, each in best.items()}
-        winners = {}
-        for i, (node, gain) in enumerate(
-            zip(candidates[:, 0].tolist(), outcome.gains.tolist(), strict=True)
-        ):
-            if gain > to_beat.get(node, -np.inf):
-                winners[node] = i
-                to_beat[node] = gain + ties[node] + (0.0 if node in to_beat else margins[node])
-        owners = outcome.splits[:, 0]
-        order = np.argsort(owners, kind="stable")
-        ends = owners[order].searchsorted(np.arange(len(candidates) + 1)).tolist()
-        splits = outcome.splits[order]
+        costs = costs_of(level.summary.tallies, self.settings.scoring)
+        margins = self.margin * noise(level.summary, costs, level.space.rules)
+        to_beat, winners = {node: each.to_beat for node, each in best.items()}, {}
+        nodes, profits = candidates[:, 0].tolist(), outcome.profits.tolist()
+        for i, node in enumerate(nodes):
+            if profits[i] > to_beat.get(node, -np.inf):
+                lead = _TIE * costs[node] + (0.0 if node in to_beat else margins[node])
+                winners[node], to_beat[node] = i, profits[i] + lead
+        splits = outcome.splits[np.argsort(outcome.splits[:, 0], kind="stable")]
+        ends = splits[:, 0].searchsorted(np.arange(len(candidates) + 1)).tolist()
         splits[:, 0] = candidates[splits[:, 0], 0]
         return {
             node: Best(

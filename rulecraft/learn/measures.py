@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rulecraft.data.encode import _is_missing
+from rulecraft.data.encode import is_missing
 from rulecraft.data.inputs import as_series, as_table
 from rulecraft.data.table import Array
 from rulecraft.data.targets import read_weights
@@ -20,7 +20,7 @@ def entropy(labels: object, base: float = 2, weights: object = None) -> float:
     >>> entropy(["yes", "no"])
     1.0
     """
-    return _entropy(_class_sizes(labels, weights)) / _bits_per_unit(base)
+    return _entropy(_class_sizes(labels, weights)) / bits_per_unit(base)
 
 
 def gini(labels: object, weights: object = None) -> float:
@@ -43,7 +43,7 @@ def conditional_entropy(
     0.5
     """
     cells, rows, _ = _cross_table(values, labels, weights)
-    return _mean_bits(cells, -np.log2(cells / rows)) / _bits_per_unit(base)
+    return _mean_bits(cells, -np.log2(cells / rows)) / bits_per_unit(base)
 
 
 def information_gain(
@@ -54,7 +54,7 @@ def information_gain(
     >>> information_gain(["sun", "sun", "rain", "rain"], ["yes", "yes", "no", "no"])
     1.0
     """
-    return _gain(*_cross_table(values, labels, weights)) / _bits_per_unit(base)
+    return _gain(*_cross_table(values, labels, weights)) / bits_per_unit(base)
 
 
 def gain_ratio(values: object, labels: object, weights: object = None) -> float:
@@ -82,7 +82,7 @@ def _mean_bits(sizes: Array, bits: Array) -> float:
     return max(0.0, fsum(sizes / fsum(sizes) * bits))
 
 
-def _bits_per_unit(base: float) -> float:
+def bits_per_unit(base: float) -> float:
     if not isinstance(base, Real) or not 1 < base < inf:
         raise RulecraftError(
             f"base must be a number above 1, such as 2 or math.e, not {base!r:.60}."
@@ -142,5 +142,5 @@ def _codes_of_objects(role: str, objects: Any) -> Array:
         raise RulecraftError(
             f"The {role} must be plain values, one for each row, but there is an {error}."
         ) from error
-    codes = {each: 0 if _is_missing(each) else code for code, each in enumerate(distinct, 1)}
+    codes = {each: 0 if is_missing(each) else code for code, each in enumerate(distinct, 1)}
     return np.fromiter(map(codes.__getitem__, objects), np.intp, len(objects))

@@ -1,16 +1,15 @@
 """Which columns a tree may test, and the costs and constraints that go into its schema."""
 
-import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
-from rulecraft.errors import RulecraftError, RulecraftWarning, check_choice
+from rulecraft.errors import RulecraftError, check_choice, warn
 from rulecraft.learn.settings import Costs, Names, Settings, check_number
 from rulecraft.model.limits import MAX_CATEGORIES, MAX_MAGNITUDE
 from rulecraft.model.schema import Column, Label, Schema
+from rulecraft.model.text import show_value
 
 ID_LEAST_ROWS = 100
 _ID_DISTINCT_SHARE = 0.9
@@ -45,7 +44,7 @@ def is_id(name: str, distinct: int, present: int, n_rows: int, settings: Setting
         return False
     if name in (*listed(settings.features), *listed(settings.categorical)):
         return False
-    _tell(
+    warn(
         f"Left out column {name!r}: with {distinct:,} distinct values in {n_rows:,} rows, it looks "
         "like an id. Name it in features to keep it."
     )
@@ -73,16 +72,6 @@ def make_schema(
     return schema if settings.monotone is None else _constrained(schema, settings.monotone)
 
 
-def _tell(message: str) -> None:
-    """Warn, as from the user's own line."""
-    import inspect
-
-    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, RulecraftWarning, stacklevel=level)
-
-
 def _constrained(schema: Schema, monotone: Mapping[Any, int]) -> Schema:
     if not isinstance(monotone, Mapping):
         raise RulecraftError("monotone maps a column's name to 1 (rising) or -1 (falling).")
@@ -106,10 +95,8 @@ def _cost_matrix(costs: Costs, classes: tuple[Label, ...]) -> tuple[tuple[float,
     """From `{truth: cost}`, `{truth: {answer: cost}}` or rows. A mistake left out costs 1."""
     rows: list[Any]
     if isinstance(costs, Mapping):
-        for truth, row in costs.items():
-            for label in (truth, *(row if isinstance(row, Mapping) else ())):
-                check_choice("class in costs:", label, classes)
-        rows = [_cost_row(costs.get(truth, 1), truth, classes) for truth in classes]
+        given = _by_class(costs, classes)
+        rows = [_cost_row(given.get(truth, 1), truth, classes) for truth in classes]
     else:
         rows = list(costs) if hasattr(costs, "__len__") else []
     if len(rows) != len(classes) or any(
@@ -127,5 +114,15 @@ def _cost_matrix(costs: Costs, classes: tuple[Label, ...]) -> tuple[tuple[float,
 
 def _cost_row(given: Any, truth: Label, classes: tuple[Label, ...]) -> list[Any]:
     if isinstance(given, Mapping):
-        return [given.get(answer, int(answer != truth)) for answer in classes]
+        by_answer = _by_class(given, classes)
+        return [by_answer.get(answer, int(answer != truth)) for answer in classes]
     return [0 if answer == truth else given for answer in classes]
+
+
+def _by_class(costs: Mapping[Any, Any], classes: tuple[Label, ...]) -> dict[Label, Any]:
+    """The mapping keyed by class. A number or a boolean may be spelled out, as in JSON or a shell."""
+    spelled = {show_value(each).lower(): each for each in classes if not isinstance(each, str)}
+    keyed = {spelled.get(str(key).lower(), key): value for key, value in costs.items()}
+    for label in keyed:
+        check_choice("class in costs:", label, classes)
+    return keyed

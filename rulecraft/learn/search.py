@@ -34,6 +34,10 @@ class Rules:
     slots: Array  # each unordered column's number among such columns; -1 for the others
     directions: Array
     most_categories: int
+    counted: bool = False  # whether a weight is a number of observations
+
+    def observations(self, summary: Summary) -> Array:
+        return np.maximum(summary.weights if self.counted else summary.rows, 1)
 
 
 def rules_for(schema: Schema, settings: Settings, toll: float = 0.0) -> Rules:
@@ -112,13 +116,22 @@ class Survey:
         return Splits(self.nodes[rows], columns, gains, self.cuts[rows, columns], self.members)
 
 
-def noise(summary: Summary, costs: Array, criterion: Criterion) -> Array:
+def noise(summary: Summary, costs: Array, rules: Rules) -> Array:
     """What a split of each node gains by chance alone, for each free choice that it makes."""
-    rows = np.maximum(summary.rows, 1)
-    if criterion in ("entropy", "gain_ratio"):
-        classes = np.count_nonzero(summary.tallies, axis=1)
-        return np.asarray((classes - 1) / (2 * log(2)) * summary.weights / rows)
+    rows = rules.observations(summary)
+    if rules.criterion in ("entropy", "gain_ratio"):
+        return np.asarray((summary.classes_present - 1) / (2 * log(2)) * summary.weights / rows)
     return np.asarray(costs / rows)
+
+
+def tolls(summary: Summary, noises: Array, rules: Rules) -> Array:
+    """The charge for each category after the second, so that no column wins by their number.
+
+    Two groups can follow the noise in only one direction among many classes.
+    """
+    if summary.is_numeric or rules.most_branches > 2:
+        return rules.toll * noises
+    return np.asarray(rules.toll * noises / np.sqrt(np.maximum(summary.classes_present - 1, 1)))
 
 
 def search(
@@ -143,8 +156,8 @@ def search(
     starts, stops, totals = lists.starts[nodes], lists.stops[nodes], summary.tallies[nodes]
     costs = costs_of(summary.tallies, rules.criterion, searching=True)
     tolerances = _TIE * (totals[:, 2] if summary.is_numeric else summary.weights[nodes])
-    tolls = (
-        rules.toll * noise(summary, costs, rules.criterion)[nodes] if rules.toll else 0 * tolerances
+    charges = (
+        tolls(summary, noise(summary, costs, rules), rules)[nodes] if rules.toll else 0 * tolerances
     )
     n_unordered = int(rules.slots.max()) + 1
     found = kernels.Found(
@@ -161,7 +174,7 @@ def search(
             totals,
             summary.means[nodes] if summary.is_numeric else np.zeros(len(nodes)),
             tolerances,
-            tolls,
+            charges,
             np.ones(shape, np.bool_) if allowed is None else allowed,
             np.array([[0, MISSING_RANK]]).repeat(len(nodes), 0) if windows is None else windows,
         ),

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol, runtime_checkable
 
 from rulecraft.data.table import Array
-
 from rulecraft.learn.search import Rules, Splits, Survey
 from rulecraft.learn.settings import Settings
 from rulecraft.learn.summaries import Summary

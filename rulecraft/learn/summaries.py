@@ -48,6 +48,10 @@ class Summary:
         return np.asarray(self.tallies.max(axis=1) < self.weights)
 
     @property
+    def classes_present(self) -> Array:
+        return np.asarray(np.count_nonzero(self.tallies, axis=1))
+
+    @property
     def estimates(self) -> Array:
         """Plain frequencies or means: [node, component]. Every node must have some weight."""
         return self.means[:, None] if self.is_numeric else self.tallies / self.weights[:, None]

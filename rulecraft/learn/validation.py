@@ -9,6 +9,7 @@ from attrs import frozen
 from rulecraft.data.table import Array
 from rulecraft.learn.complexity import sum_above
 from rulecraft.learn.learner import Learner, Weighed
+from rulecraft.learn.memory import MemorySource
 from rulecraft.learn.sources import Source
 from rulecraft.learn.summaries import Summary, summary_of
 from rulecraft.model.tree import Tree
@@ -39,15 +40,11 @@ def cross_validated(learner: Learner, source: Source) -> Tree:
     that is most profitable at that price wins: the greedy one, or one found by lookahead.
     """
     settings = learner.settings
-    most = settings.max_leaves or int(np.clip(source.n_rows // 20, 64, 1024))
+    most = settings.max_leaves or int(np.clip(_size(source) // 20, 64, 1024))
     capped, steps = learner.limited_to(most), fold_count(source) + 2
     whole = capped.weigh(capped.greedy(source))
-    if source.n_rows < FOLDS or not whole.prices[0] > 0:
-        return (
-            learner.estimated(whole.shape.tree)
-            if source.n_rows < FOLDS
-            else whole.finished(0.0, 0.0)
-        )
+    if _size(source) < FOLDS or not whole.shape.branches[0]:
+        return learner.estimated(whole.shape.tree)
     bars, errors = _bars(whole.prices), np.zeros(())
     for done, (training, held_out) in enumerate(folds(source, settings.seed), start=1):
         settings.report(done, steps)
@@ -56,16 +53,19 @@ def cross_validated(learner: Learner, source: Source) -> Tree:
         errors = errors + squared_errors(trial, truth, bars, shrinkages(learner))
     choice = _choose(learner, whole, bars, errors)
     rooms = {choice.leaves, min(max(choice.leaves, _LEAST_ROOM), most)}
-    trees = [learner.limited_to(room).looking_ahead(source) for room in sorted(rooms)]
+    price = choice.price * whole.shape.summary.weights[0]
+    trees = [learner.limited_to(room).looking_ahead(source, price) for room in sorted(rooms)]
     settings.report(steps, steps)
     rivals = [whole, *(learner.weigh(tree) for tree in trees if tree)]
     best = max(rivals, key=lambda each: each.profit(choice.price))
-    return best.finished(choice.shrinkage, choice.price)
+    # Shrinkage hedges against rows that a rule gets wrong. A tree without any needs none.
+    flawless = not (best.shape.summary.impure & (best.prices <= choice.price)).any()
+    return best.finished(shrinkages(learner)[0] if flawless else choice.shrinkage, choice.price)
 
 
 def fold_count(source: Source) -> int:
     """A small table is dealt into folds three times; for a large one, a single fold is enough."""
-    return 3 * FOLDS if source.n_rows < _FEW_ROWS else FOLDS if source.n_rows < _MANY_ROWS else 1
+    return 3 * FOLDS if _size(source) < _FEW_ROWS else FOLDS if _size(source) < _MANY_ROWS else 1
 
 
 def folds(source: Source, seed: int) -> Iterator[tuple[Source, Source]]:
@@ -103,11 +103,15 @@ def squared_errors(trial: Weighed, truth: Summary, bars: Array, amounts: Sequenc
     return np.array([along_path(amount) for amount in amounts])
 
 
+def _size(source: Source) -> int:
+    return source.size if isinstance(source, MemorySource) else source.n_rows
+
+
 def _bars(prices: Array) -> Array:
     """A price for each tree on the pruning path, from the root alone to the whole tree."""
     roots = np.sqrt(np.unique(prices[prices > 0])[::-1])
     # Between two prices the tree does not change; their geometric mean stands for that range.
-    return np.concatenate([[np.inf], roots[:-1] * roots[1:], [0.0]])
+    return np.concatenate([[np.inf], roots[:-1] * roots[1:], [0.0][: len(roots)]])
 
 
 def _choose(learner: Learner, whole: Weighed, bars: Array, errors: Array) -> Choice:
@@ -120,5 +124,5 @@ def _choose(learner: Learner, whole: Weighed, bars: Array, errors: Array) -> Cho
     keep = 2 * _SKILL_PER_DOUBLING * np.sqrt(skill * (1 - skill))
     step = int(np.argmin(least + (0 if learner.settings.max_leaves else keep * np.log2(leaves))))
     # No split found greedily holds up; one found by lookahead must be far better than any of them.
-    price = float(bars[step]) if step else 2 * float(whole.prices[0])
+    price = float(bars[step]) if step else 2 * float(max(whole.prices[0], whole.chance))
     return Choice(int(leaves[step]), price, shrinkages(learner)[int(shares[:, step].argmin())])

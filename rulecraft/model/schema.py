@@ -18,6 +18,15 @@ Value = Category | date | datetime | None
 
 TEMPORAL_KINDS: tuple[Kind, ...] = ("date", "timestamp", "zoned")
 CATEGORY_KINDS: tuple[Kind, ...] = ("category", "ordered")
+KIND_IN_WORDS = {
+    "number": "numbers",
+    "category": "categories",
+    "ordered": "ordered categories",
+    "boolean": "booleans",
+    "date": "dates",
+    "timestamp": "timestamps",
+    "zoned": "timestamps with a zone",
+}
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)

@@ -20,7 +20,9 @@ def cost(rows, criterion):
     shares = [count / total for count in counts.values()]
     if criterion == "entropy":
         return -total * sum(share * math.log2(share) for share in shares)
-    return total * (1 - (sum(share**2 for share in shares) if criterion == "gini" else max(shares)))
+    gini = total * (1 - sum(share**2 for share in shares))
+    # Gini breaks the ties between splits with equal errors.
+    return gini if criterion == "gini" else total * (1 - max(shares)) + gini / 2**22
 
 
 def divisions(values, multiway):
@@ -52,7 +54,7 @@ def best_split(columns, rows, criterion, multiway=False, least_weight=0):
                 sum(w for _, w in group) >= least_weight for group in groups
             ):
                 total = sum(cost(group, criterion) for group in groups)
-                if best is None or total < best[0] - 1e-9:
+                if best is None or total < best[0] - 1e-12 * sum(weight for _, weight in rows):
                     best = total, name, branches
     return best
 

@@ -9,8 +9,7 @@ import rulecraft as rc
 from rulecraft.model.checks import check
 from rulecraft.model.questions import Groups
 from tests.learn.naive import best_split, cost, nodes_with_rows
-
-TEXTBOOK = {"search": "greedy", "prune": None}
+from tests.tables import TEXTBOOK
 
 
 def random_column(rng, n):

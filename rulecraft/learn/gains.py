@@ -1,0 +1,145 @@
+"""The working of one step of the learner: what each column would gain at the root."""
+
+from collections.abc import Iterator
+from typing import Unpack
+
+import numpy as np
+from attrs import frozen
+
+from rulecraft.errors import RulecraftError, check_choice
+from rulecraft.learn.fitting import learning
+from rulecraft.learn.impurity import Criterion, impurity
+from rulecraft.learn.measures import bits_per_unit
+from rulecraft.learn.settings import Options
+from rulecraft.learn.sources import Level, Source
+from rulecraft.model.nodes import Leaf, Split
+from rulecraft.model.questions import Question, branch_count, conditions
+from rulecraft.model.schema import Schema
+from rulecraft.model.stats import Counts, Stats
+from rulecraft.model.text import describe, plural, show_name, show_value
+from rulecraft.model.tree import Tree
+from rulecraft.tabular import Cell, Listing
+
+
+@frozen
+class Branch:
+    condition: str
+    stats: Stats
+    entropy: float
+
+
+@frozen
+class ColumnGain:
+    """A column's best split. One that cannot split has no question and no branches."""
+
+    column: str
+    question: Question | None
+    branches: tuple[Branch, ...]
+    weighted_entropy: float
+    gain: float
+
+
+@frozen(repr=False)
+class GainTable:
+    """Each column's best split, the highest gain first.
+
+    Under another criterion than entropy, such as variance for numbers, the entropies are that.
+    """
+
+    schema: Schema
+    criterion: Criterion
+    entropy: float
+    columns: tuple[ColumnGain, ...]
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __iter__(self) -> Iterator[ColumnGain]:
+        return iter(self.columns)
+
+    def __getitem__(self, name: str) -> ColumnGain:
+        by_name = {each.column: each for each in self.columns}
+        check_choice("column", name, by_name)
+        return by_name[name]
+
+    def listing(self) -> Listing:
+        """A row for each branch, with its column's figures on the first."""
+        measure, classes = self.criterion, self.schema.classes
+        counted = [f"n({show_value(label)})" for label in classes] or ["rows", "mean"]
+        figures = (measure, f"weighted {measure}", "gain")
+        rows: list[tuple[Cell, ...]] = []
+        for each in self.columns:
+            lines = [(b.condition, *_counts(b.stats), b.entropy) for b in each.branches]
+            first, *others = lines or [("(one value)", *[None] * len(counted), None)]
+            rows.append((each.column, *first, each.weighted_entropy, each.gain))
+            rows += [(None, *line, None, None) for line in others]
+        style = ".5f" if classes else ".6g"
+        target = show_name(self.schema.target or "the target")
+        note = f"Before any split, the {measure} of {target} is {self.entropy:{style}}."
+        formats = dict.fromkeys((*figures, "mean"), style)
+        return Listing(("column", "branch", *counted, *figures), tuple(rows), formats, (note,))
+
+    def __str__(self) -> str:
+        return str(self.listing())
+
+    def __repr__(self) -> str:
+        return f"<GainTable of {plural(len(self), 'column')}, led by {self.columns[0].column!r}>"
+
+
+def gain_table(
+    data: object, target: object, base: float = 2, **options: Unpack[Options]
+) -> GainTable:
+    """What each column would gain as the first split, with the counts and entropies behind it.
+
+    Each category is a branch, as in `id3`; with `multiway=False` categories form two groups, as in
+    a plain greedy `fit`. The first column is the one that this `fit` splits on.
+    """
+    bits = bits_per_unit(base)
+    chosen = {"multiway": True, **options, "search": "greedy", "prune": None}
+    with learning(data, target, chosen) as (learner, source):
+        criterion, schema = learner.settings.scoring, source.schema
+        if criterion == "gain_ratio":
+            raise RulecraftError("gain_table ranks by gain. For a gain ratio, use gain_ratio.")
+        unit = bits if criterion == "entropy" else 1.0
+        level = source.root(learner.rules, learner.team).opening(np.array([0]))
+        (root,) = level.summary.stats()
+
+        def measure(stats: Stats) -> float:
+            return max(impurity(stats, criterion), 0.0) / stats.weight / unit
+
+        def working(j: int) -> ColumnGain:
+            column, question = schema.columns[j], _best_question(level, j, len(schema.columns))
+            if question is None:
+                return ColumnGain(column.name, None, (), measure(root), 0.0)
+            parts = zip(conditions(question), _branch_stats(source, question, root), strict=True)
+            branches = tuple(
+                Branch(describe(c, column), stats, measure(stats)) for c, stats in parts
+            )
+            after = sum(each.entropy * each.stats.weight for each in branches) / root.weight
+            return ColumnGain(
+                column.name, question, branches, after, max(measure(root) - after, 0.0)
+            )
+
+        rows = [working(j) for j in range(len(schema.columns))]
+        first = level.search().best().columns.tolist()
+    whole = measure(root) or 1.0
+    order = sorted(
+        range(len(rows)), key=lambda j: (j not in first, -round(rows[j].gain / whole, 11))
+    )
+    return GainTable(schema, criterion, measure(root), tuple(rows[j] for j in order))
+
+
+def _best_question(level: Level, column: int, n_columns: int) -> Question | None:
+    splits = level.search(np.arange(n_columns)[None] == column).best()
+    return level.questions(splits)[0] if len(splits) else None
+
+
+def _branch_stats(source: Source, question: Question, root: Stats) -> list[Stats]:
+    children = (Leaf(root, root.estimate),) * branch_count(question)
+    return list(
+        source.leaf_stats(Tree(Split(question, children, root, root.estimate), source.schema))
+    )
+
+
+def _counts(stats: Stats) -> tuple[Cell, ...]:
+    return stats.raw if isinstance(stats, Counts) else (stats.rows, stats.mean)
