@@ -39,7 +39,7 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
         table.names, [column_name(target), column_name(settings.weights)], settings
     )
     as_categories = set(listed(settings.categorical))
-    features = [_feature(table, name, name in as_categories) for name in names]
+    features = [read_feature(table, name, name in as_categories) for name in names]
     if weights is not None and not weights.all():
         features, answers = _without(weights == 0, features, answers)
         weights = weights[weights > 0]
@@ -92,7 +92,8 @@ def _as_spelled_in(table: Table, target: object, settings: Settings) -> tuple[ob
     )
 
 
-def _feature(table: Table, name: str, as_category: bool) -> Series:
+def read_feature(table: Table, name: str, as_category: bool) -> Series:
+    """One column to learn from, as categories if asked."""
     series = table.series(name, Column(name, "category") if as_category else None)
     column = series.column
     if as_category and column.kind not in ("category", "ordered", "boolean"):

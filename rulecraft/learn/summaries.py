@@ -110,8 +110,13 @@ def on_grid(weights: Array | None) -> Array:
     """Weights rounded up to a grid so fine that they barely move, yet every sum of them is exact."""
     if weights is None:
         return NO_FLOATS
-    spacing = np.ldexp(1.0, np.frexp(weights.max() * len(weights))[1] - 53)
+    spacing = grid_spacing(weights.max(), len(weights))
     return np.asarray(np.ceil(weights / spacing) * spacing)
+
+
+def grid_spacing(heaviest: float, n_rows: int) -> float:
+    """The step of the grid of `on_grid`: a power of two."""
+    return float(np.ldexp(1.0, np.frexp(heaviest * n_rows)[1] - 53))
 
 
 def group_stats(groups: Array, n_groups: int, target: Target, weights: Array | None) -> list[Stats]:
