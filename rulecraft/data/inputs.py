@@ -37,6 +37,8 @@ def as_table(data: object, empty_rows: Literal["skip", "keep"] = "skip") -> Tabl
     if frame := native_columns(data):
         names, n_rows, native = frame
         return _table(names, n_rows, native.__getitem__)
+    if reason := getattr(data, "why_not_in_memory", None):  # a database_table
+        raise RulecraftError(reason)
     raise RulecraftError(
         f"Cannot read a {type(data).__name__} as a table. Pass a pandas, Polars or Arrow frame, "
         "a dict of columns, a list of dicts, a 2-D array or a file's path."

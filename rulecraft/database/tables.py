@@ -1,0 +1,105 @@
+"""A table that stays in its database while a tree is learned from it."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from attrs import frozen
+
+from rulecraft.database.connections import Connection, as_connection, one_line_errors
+from rulecraft.database.connections_addresses import open_address
+from rulecraft.database.engines import engine_for
+from rulecraft.database.profiles import database_source
+from rulecraft.database.relations import Relation
+from rulecraft.database.sources import DatabaseSource
+from rulecraft.errors import RulecraftError
+from rulecraft.exporters.sql.spelling import TableName, quote_table
+from rulecraft.learn.settings import Settings, check_number
+
+DEFAULT_BINS = 64
+MOST_BINS = 1_024
+
+_LEAST_DUCKDB_MEGABYTES = 1_024
+_DUCKDB_MEGABYTES_PER_THREAD = 256
+
+
+@frozen(eq=False, repr=False)
+class DatabaseTable:
+    """What `database_table` gives. It holds no rows, and `fit` reads the table as it is then."""
+
+    rows: Relation
+    bins: int
+
+    def source(self, target: object, settings: Settings) -> DatabaseSource:
+        types = self.rows.engine.types(self.rows.connection, self.rows.sql)
+        return database_source(self.rows, types, target, settings, self.bins)
+
+    @property
+    def why_not_in_memory(self) -> str:
+        return (
+            "A database_table is only for fit: its rows stay in the database. To score them there, "
+            f"run to_sql_query(model, {self.rows.connection.dialect!r}, table). "
+            "For anything else, read the rows into a frame."
+        )
+
+    def __repr__(self) -> str:
+        return f"<Table {self.rows.sql} in {self.rows.engine.dialect.title}>"
+
+
+def database_table(connection: object, name: TableName, bins: int = DEFAULT_BINS) -> DatabaseTable:
+    """A table or view for `fit` to learn from where it is, by queries that only read.
+
+    `connection` is a DuckDB or psycopg connection, or a SparkSession. `name` is "loans",
+    "sales.loans" or a list of such parts. A column with more than `bins` distinct numbers or
+    moments is split only at that many quantiles.
+    """
+    check_number("bins", bins, 2, MOST_BINS, whole=True)
+    wrapped = as_connection(connection)
+    engine = engine_for(wrapped)
+    return DatabaseTable(Relation(wrapped, engine, quote_table(name, engine.dialect)), int(bins))
+
+
+def is_remote(address: str, table: str | None = None) -> bool:
+    """Whether a command's data is for `open_remote`: a URL, a database's file, or a glob.
+
+    One Parquet file is read into memory, unless a table is named.
+    """
+    if table is not None or "://" in address:
+        return True
+    path = Path(address)
+    if not path.exists():
+        return glob.escape(address) != address
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        header = file.read(16)
+    # Text may spell DUCK too, but has no zeros after it.
+    return header == b"SQLite format 3\0" or (header[8:12] == b"DUCK" and b"\0" in header[12:])
+
+
+@contextmanager
+def open_remote(
+    address: str, table: str | None = None, bins: int | None = None
+) -> Iterator[DatabaseTable]:
+    """The table at a database's address, or that of some Parquet files, open for the block."""
+    with open_address(address) as connection:
+        engine_for(connection)
+        if (name := table or connection.default_table) is None:
+            raise RulecraftError("Name the table to learn from, with --table.")
+        with one_line_errors("Cannot prepare the connection"):
+            _prepare(connection)
+        yield database_table(connection, name, DEFAULT_BINS if bins is None else bins)
+
+
+def _prepare(connection: Connection) -> None:
+    """Settings for a connection that is ours alone."""
+    native = connection.native
+    if connection.dialect == "postgres":
+        # The transaction lasts until the connection closes, so all queries see the same rows.
+        native.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        return
+    # Left alone, DuckDB fills most of the machine's memory with what it has read.
+    [(threads,)] = connection.rows("SELECT current_setting('threads')")
+    megabytes = max(_LEAST_DUCKDB_MEGABYTES, _DUCKDB_MEGABYTES_PER_THREAD * threads)
+    native.execute(f"SET memory_limit = '{megabytes}MB'; SET enable_progress_bar = false")
