@@ -221,6 +221,8 @@ _SPARK = Dialect(
     binding=Binding(
         "transform(array(array({values})), {name} -> {body})[0]", reference="{name}[{offset}]"
     ),
+    # Spark states no limit, but a query of 1,500 trees fails after minutes of planning.
+    most_columns=512,
 )
 
 _SQLSERVER = Dialect(

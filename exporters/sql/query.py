@@ -49,7 +49,9 @@ def to_sql_query(
     `keep`. `prefix` goes before the name of each output.
     """
     spoken = dialect_named(dialect)
-    text = _query(model, spoken, quote_table(table, spoken), table_parts(table)[-1], keep, prefix)
+    text = _query(
+        model, spoken, quote_table(table, spoken), table_parts(table)[-1], keep, prefix, check_size
+    )
     if view is not None:
         text = f"CREATE VIEW {quote_table(view, spoken)} AS{BREAK}{text}"
     return finish(text, spoken, check_size)
@@ -66,7 +68,9 @@ def to_dbt(
 ) -> str:
     """`to_sql_query` as a dbt macro, to call as in `{{ predict_status(ref('loans')) }}`."""
     spoken = dialect_named(dialect)
-    text = finish(_query(model, spoken, _RELATION, "", keep, prefix), spoken, check_size)
+    text = finish(
+        _query(model, spoken, _RELATION, "", keep, prefix, check_size), spoken, check_size
+    )
     if name is None:
         target = slug(model.schema.target or "").encode("ascii", "ignore").decode().lower()
         name = f"predict_{target}".rstrip("_")
@@ -79,7 +83,13 @@ def to_dbt(
 
 
 def _query(
-    model: Model, dialect: Dialect, source: str, table: str, keep: Sequence[str] | None, prefix: str
+    model: Model,
+    dialect: Dialect,
+    source: str,
+    table: str,
+    keep: Sequence[str] | None,
+    prefix: str,
+    check_size: bool,
 ) -> str:
     require_model(model)
     kept = None if keep is None else _kept(keep, dialect)
@@ -92,7 +102,8 @@ def _query(
         steps = [*cleaning, *_forest_steps(model, cases, names, namer)]
     else:
         steps = [*cleaning, *_tree_steps(model, cases, names)]
-    _check_width(steps, len(model.schema.columns if kept is None else kept), dialect)
+    if check_size:
+        _check_width(steps, len(model.schema.columns if kept is None else kept), dialect)
     titles, parts = Namer(model, [table]), []
     for i, (title, step) in enumerate(steps[:-1]):
         narrows = kept is not None and i == len(cleaning)
@@ -180,8 +191,8 @@ def _check_width(steps: Sequence[Step], carried: int, dialect: Dialect) -> None:
     width, limit = carried + sum(len(step) for _, step in steps), dialect.most_columns
     if limit and width > limit:
         raise RulecraftError(
-            f"The query needs {width:,} columns, with one for each tree, and {dialect.title} "
-            f"allows {limit:,}. Use to_sql for a bare expression, which needs none."
+            f"The query needs {width:,} columns, with one for each tree, and the limit for "
+            f"{dialect.title} is {limit:,}. Use to_sql for a bare expression, which needs none."
         )
 
 

@@ -112,9 +112,9 @@ def one_line_errors(failure: str, password: str | None = None) -> Iterator[None]
     except RulecraftError:
         raise
     except Exception as error:  # drivers share no base class
-        # PyMySQL's arguments are a code and a message.
+        # PyMySQL's arguments are a code and a message, and Spark wraps a Java exception.
         coded = len(error.args) == 2 and isinstance(error.args[0], int)
-        text = str(error.args[1] if coded else error)
+        text = str(error.args[1] if coded else getattr(error, "java_exception", error))
         text = text.replace(password, "***") if password else text
         reason = text.strip().partition("\n")[0][:_LONGEST_REASON].rstrip(".;: ")
         raise RulecraftError(f"{failure}: {reason or 'the connection is closed'}.") from None

@@ -190,7 +190,7 @@ def test_1500_stumps_run_or_are_refused(engine):
     try:
         query = rc.to_sql_query(forest, engine.dialect, table, keep=[ROW])
     except rc.RulecraftError as refusal:
-        assert engine.dialect == "clickhouse", refusal  # noqa: PT017
+        assert engine.dialect in ("clickhouse", "spark"), refusal  # noqa: PT017
     else:
         assert engine.evaluate("prediction", f"({query}) AS scored") == wanted
 

@@ -155,5 +155,5 @@ def test_size_limits():
     with pytest.raises(rc.RulecraftError, match="takes 262,144"):
         rc.to_sql(large, "clickhouse")
     assert len(rc.to_sql(large, "clickhouse", check_size=False)) > DIALECTS["clickhouse"].most_bytes
-    with pytest.raises(rc.RulecraftError, match="PostgreSQL allows 1,600"):
+    with pytest.raises(rc.RulecraftError, match="PostgreSQL is 1,600"):
         rc.to_sql_query(softmax(800), "postgres", "t")
