@@ -38,7 +38,7 @@ def synthetic(n_rows, seed):
 
 
 def write_parts(frame, n_rows, folder):
-    """Files of the frame's rows. If more are wanted than it has, they repeat with a little noise."""
+    """Files of the frame's rows. If more are wanted, they repeat with a little noise."""
     folder.mkdir()
     random, parts = np.random.default_rng(0), list(frame.iter_slices(FILE_ROWS))
     written = number = 0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, microseconds, p
 
 # A bin is measured in this many slices, so that its edge can move by one to a round number.
 _SLICES = 4
+# More bins than this get a larger sample.
+_BINS_PER_SAMPLE = 32
 _TIME_SPAN = float(microseconds(datetime.min)), float(microseconds(datetime.max))
 
 
@@ -55,7 +58,7 @@ def ordered_features(
     """
     if not fields:
         return []
-    step = sample_step(n_rows // -(-bins // 256))
+    step = sample_step(n_rows // ceil(bins / _BINS_PER_SAMPLE))
     sample = rows if step == 1 else rows.where(f"{row_hash(fields)} % {step} = 0")
     slices = _slices(sample, fields, bins)
     if step > 1:
@@ -70,7 +73,7 @@ def _slices(rows: Relation, fields: Sequence[Field], bins: int) -> dict[Field, l
     column = "OVER (PARTITION BY j)"
     so_far = "OVER (PARTITION BY j ORDER BY x ROWS UNBOUNDED PRECEDING)"
     values = rows.stacked([field.number for field in fields])
-    found = rows.connection.rows(
+    found = rows.ask(
         f"""SELECT j, CASE WHEN few THEN -1 ELSE floor(slice / {_SLICES}.0) END, min(x), max(x)
         FROM (
           SELECT j, x, few, n = most AS heavy, CASE WHEN few THEN row_number() {so_far} ELSE floor(
@@ -93,7 +96,7 @@ def _are_few(slices: Sequence[_Slice]) -> bool:
 
 def _feature(field: Field, slices: Sequence[_Slice]) -> Feature:
     kinds: tuple[Kind, ...] = ("boolean", *TEMPORAL_KINDS)
-    kind = next((each for each in kinds if each == field.family), "number")
+    kind: Kind = next((each for each in kinds if each == field.family), "number")
     column = Column(field.name, kind, has_missing=field.has_missing)
     if _are_few(slices):
         values = np.unique([each.low + 0.0 for each in slices])

@@ -15,7 +15,7 @@ from rulecraft.learn.summaries import NO_FLOATS
 
 @frozen(eq=False)
 class Cells:
-    """A key is `(node * width + bin) * n_labels + label`. The last bin is that of missing values."""
+    """A key is `(node * width + bin) * n_labels + label`. The last bin holds missing values."""
 
     keys: Array
     measures: Array
@@ -31,7 +31,7 @@ class Cells:
 
     @property
     def bins(self) -> Array:
-        return self.keys // self.n_labels % self.width
+        return np.asarray(self.keys // self.n_labels % self.width)
 
     @property
     def labels(self) -> Array:

@@ -106,7 +106,7 @@ class DatabaseLevel:
         return level
 
     def _by_subtraction(self, places: Array) -> list[Cells]:
-        """The largest child's cells are its parent's less its siblings', so its rows are skipped."""
+        """The largest child's cells are its parent's less its siblings', so it needs no scan."""
         by_size = np.lexsort((self.summary.rows, self.parents))
         largest = by_size[np.diff(self.parents[by_size], append=-1) != 0]
         heirs = np.full(self.cells[0].nodes[-1] + 1, -1)
@@ -130,14 +130,14 @@ class DatabaseLevel:
             _check_cells(held := held + sum(map(len, found)))
         return list(map(joined, zip(*answers, strict=True)))
 
-    def _batches(self, nodes: Array) -> Iterator[Array]:
-        """Runs of nodes whose cells fit in one answer. None has more in a column than it has rows."""
+    def _batches(self, nodes: Array) -> list[Array]:
+        """Runs of nodes whose cells fit in one answer. None has more in a column than rows."""
         widths = np.array([each.missing_bin + 1 for each in self.scanner.features])
         rows = self.summary.rows[nodes, None]
         sizes = np.minimum(rows, widths * self.scanner.outcome.n_labels).sum(axis=1)
         _check_cells(sizes.max())
         answers = (sizes.cumsum() - 1) // CELLS_PER_ANSWER
-        return iter(np.split(nodes, np.flatnonzero(np.diff(answers)) + 1))
+        return np.split(nodes, np.flatnonzero(np.diff(answers)) + 1)
 
     def _adds_up(self, cells: Cells) -> bool:
         """Whether a column's cells hold the rows that the level above said these nodes have."""

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import frozen
 
 from rulecraft.data.table import Array
-from rulecraft.database.relations import Field
+from rulecraft.database.relations import Field, table_changed
 from rulecraft.exporters.sql import condition_sql
 from rulecraft.learn.summaries import NO_FLOATS, Summary
 from rulecraft.model.conditions import Among
@@ -38,15 +38,12 @@ class Scales:
 
     @property
     def per_span(self) -> Array:
-        return np.ldexp(1.0, -np.maximum(np.frexp(self.highs - self.lows)[1], -1000))
+        return np.asarray(np.ldexp(1.0, -np.maximum(np.frexp(self.highs - self.lows)[1], -1000)))
 
-    @property
-    def per_weight(self) -> Array:
-        return np.ldexp(1.0, _SUM_BITS - np.frexp(self.weights)[1])
 
-    @property
-    def per_row(self) -> Array:
-        return np.ldexp(1.0, _SUM_BITS - np.frexp(self.rows)[1])
+def _headroom(counts: Array) -> Array:
+    """The power of two that scales a sum of this many terms, each within 1, to fill a BIGINT."""
+    return np.asarray(np.ldexp(1.0, _SUM_BITS - np.frexp(counts)[1]))
 
 
 @frozen(eq=False)
@@ -92,9 +89,11 @@ class Outcome:
                 return self.target.engine.pick(numbers.tolist(), "slot")
 
             offset = f"((y - {own(scales.centres)}) * {own(scales.per_span)})"
-            shares = {"raw": own(scales.per_row)}
+            # Only a changed table is clipped. It is then reported as one, not as an overflow.
+            offset = f"least(greatest({offset}, -1), 1)"
+            shares = {"raw": own(_headroom(scales.rows))}
             if self.weights:
-                shares["weighted"] = f"units * {own(scales.per_weight * self.spacing)}"
+                shares["weighted"] = f"units * {own(_headroom(scales.weights / self.spacing))}"
             for name, share in shares.items():
                 whole[f"{name}_first"] = f"{share} * {offset}"
                 whole[f"{name}_second"] = f"{share} * {offset} * {offset}"
@@ -120,9 +119,13 @@ class Outcome:
         else:
             found = answers[:, [0, 0] if self.classes else [0, 0, 1, 2, 3, 4, 3, 4]]
         if scales is not None:
-            per_span = scales.per_span[slots, None]
-            found[:, FIRST:RAW_FIRST] /= scales.per_weight[slots, None]
-            found[:, RAW_FIRST:] /= scales.per_row[slots, None]
+            own = scales.take(slots)
+            if (found[:, LOW] < own.lows).any() or (found[:, HIGH] > own.highs).any():
+                raise table_changed()
+            unit, per_span = self.spacing if self.weights else 1.0, own.per_span[:, None]
+            found[:, FIRST:RAW_FIRST] /= _headroom(own.weights / unit)[:, None]
+            found[:, FIRST:RAW_FIRST] *= unit
+            found[:, RAW_FIRST:] /= _headroom(own.rows)[:, None]
             found[:, FIRST:] /= per_span
             found[:, [SECOND, RAW_SECOND]] /= per_span
         return found

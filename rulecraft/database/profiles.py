@@ -47,13 +47,14 @@ def database_source(
         )
     answer = _role(rows, types, target, "target")
     weights = None if settings.weights is None else _role(rows, types, settings.weights, "weights")
-    names = feature_names(list(types), [answer.name, weights and weights.name], settings)
+    names = feature_names(list(types), [answer.name, column_name(settings.weights)], settings)
     fields = [field_of(name, types[name], rows.engine) for name in names]
     heaviest = 1.0 if weights is None else _heaviest(rows, weights)
     rows = rows if weights is None else rows.where(f"{weights.number} > 0")
     n_rows, extents = _extents(rows, [answer, *fields], answer)
     _check_complete(answer, "target", extents[answer.name], n_rows)
     _check_capped(settings, n_rows, heaviest)
+    rows = evolve(rows, size=n_rows)
     answer, *fields = (
         evolve(each, has_missing=extents[each.name].present < n_rows) for each in (answer, *fields)
     )
@@ -86,7 +87,7 @@ def _extents(rows: Relation, fields: Sequence[Field], role: Field) -> tuple[int,
         ends = [f"{end}({field.number})" if bounded else "0" for end in ("min", "max")]
         return [f"count({field.value})", *ends]
 
-    extents = {}
+    extents: dict[str, Extent] = {}
     for part in partition_all(_FIELDS_PER_QUERY, fields):
         n_rows, *found = rows.select(["count(*)", *concat(map(aggregates, part))])
         extents |= {field.name: Extent(*found[3 * i : 3 * i + 3]) for i, field in enumerate(part)}
@@ -145,13 +146,13 @@ def _bounds(target: Field, extent: Extent, heaviest: float) -> Scales:
 
 
 def _classes(rows: Relation, target: Field, task: Task | None) -> tuple[Label, ...]:
-    """The target's classes, or none. A glance spares a large table the search for distinct values."""
+    """The target's classes, or none. A glance often spares the search for distinct values."""
     if task == "regression":
         return ()
     most = MOST_NUMBERS_AS_CLASSES if target.is_numeric and task is None else MAX_CLASSES
     for relation in f"(SELECT * FROM {rows.sql} LIMIT {SAMPLE_ROWS}) AS glance", rows.sql:
         distinct = f"SELECT DISTINCT {target.text} FROM {relation} LIMIT {2 * most + 2}"
-        texts = [text for (text,) in rows.connection.rows(distinct)]
+        texts = [text for (text,) in rows.ask(distinct)]
         if not texts or None in texts:
             raise table_changed()
         values = sorted(set(map(target.parse, texts)))
@@ -210,7 +211,7 @@ def _category_features(rows: Relation, fields: Sequence[Field]) -> list[Feature]
         return []
     distinct = f"SELECT DISTINCT j, x FROM {rows.stacked([each.text for each in fields])}"
     # The values of a column with too many stay in the database: a row of its count stands in.
-    found = rows.connection.rows(
+    found = rows.ask(
         f"SELECT DISTINCT j, n, CASE WHEN n <= {MAX_CATEGORIES} THEN x END "
         f"FROM (SELECT j, x, count(*) OVER (PARTITION BY j) AS n FROM ({distinct}) AS d) AS counted"
     )

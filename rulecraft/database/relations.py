@@ -12,7 +12,7 @@ from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql import as_double, as_text, quote
 from rulecraft.model.schema import Category
 
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 10_000
 
 
 @frozen(eq=False)
@@ -38,8 +38,8 @@ class Field:
             return as_double(self.name, dialect)
         if self.family == "boolean":
             sql = f"CAST({sql} AS INTEGER)"
-        elif self.family in ticks:
-            sql = f"({ticks.get(self.type_name, ticks[self.family]).format(sql)})"
+        elif self.type_name in ticks:
+            sql = f"({ticks[self.type_name].format(sql)})"
         return dialect.as_double.format(sql)
 
     @property
@@ -76,15 +76,24 @@ def field_of(name: str, type_name: str, engine: Engine) -> Field:
 
 @frozen(eq=False)
 class Relation:
-    """`sql` can follow FROM, and has the table's own column names."""
+    """`sql` can follow FROM, and has the table's own column names.
+
+    `size` is the number of rows in the whole table, once they have been counted.
+    """
 
     connection: Connection
     engine: Engine
     sql: str
+    size: int = 0
+
+    def ask(self, query: str) -> list[Row]:
+        """The answer to a query over these rows."""
+        with self.engine.tuned(self.connection.native, self.size):
+            return self.connection.rows(query)
 
     def select(self, values: Sequence[str]) -> Row:
         """The one row of these aggregates."""
-        return self.connection.rows(f"SELECT {', '.join(values)} FROM {self.sql}")[0]
+        return self.ask(f"SELECT {', '.join(values)} FROM {self.sql}")[0]
 
     def where(self, test: str) -> "Relation":
         return evolve(self, sql=f"(SELECT * FROM {self.sql} WHERE {test}) AS kept")
@@ -101,7 +110,8 @@ class Relation:
         """
         step, hashed = sample_step(n_rows), self.engine.hash.format("x")
         sample = f"SELECT DISTINCT j, x FROM {self.stacked(values)} WHERE {hashed} % {step} = 0"
-        counts = dict(self.connection.rows(f"SELECT j, count(*) FROM ({sample}) AS s GROUP BY j"))
+        found = self.ask(f"SELECT j, count(*) FROM ({sample}) AS sampled GROUP BY j")
+        counts: dict[int, int] = dict(found)
         return [counts.get(j, 0) * step for j in range(len(values))]
 
 

@@ -53,10 +53,10 @@ class Scanner:
         return numeric_totals(pooled(slots, measures, n_slots), scales.centres)
 
     def cells(self, route: str, scales: Scales | None) -> list[Cells]:
-        """Each feature's cells, in no order: a query for ordered columns, and one for categories."""
+        """Each feature's cells, unsorted: a query for ordered columns, and one for categories."""
         ordered = [each for each in self.features if each.column.kind != "category"]
         others = [each for each in self.features if each.column.kind == "category"]
-        found = {}
+        found: dict[Feature, Cells] = {}
         for features, scan in (ordered, self._bins), (others, self._categories):
             if features:
                 width = max(each.missing_bin for each in features) + 1
@@ -70,6 +70,8 @@ class Scanner:
         carried, rows = self._routed(route, scales, [each.field.number for each in features])
         values = [f"v{j}" for j in range(len(features))]
         starts = [each.lowest[1:].tolist() for each in features]
+        if (counted := self.rows.engine.counted) and self.outcome.aggregates() == ["count(*)"]:
+            return self.rows.ask(counted(values, starts, width, rows))
         binned = self.rows.engine.binned(carried, values, starts, width, rows)
         return self._grouped(f"base * {len(features) * width} + place", f"({binned}) AS binned")
 
@@ -103,12 +105,12 @@ class Scanner:
         terms = {"base": f"CAST(slot AS BIGINT) * {self.outcome.n_labels} + label"}
         terms |= self.outcome.terms(scales)
         outputs = ", ".join([*(f"{term} AS {name}" for name, term in terms.items()), *names])
-        wanted = f"SELECT {outputs} FROM ({routed}) AS routed WHERE slot >= 0"
+        wanted = f"SELECT {engine.apart} {outputs} FROM ({routed}) AS routed WHERE slot >= 0"
         return ", ".join(terms), f"({wanted}) AS wanted"
 
     def _grouped(self, key: str, rows: str) -> list[Row]:
         aggregates = ", ".join(self.outcome.aggregates())
-        return self.rows.connection.rows(f"SELECT {key}, {aggregates} FROM {rows} GROUP BY {key}")
+        return self.rows.ask(f"SELECT {key}, {aggregates} FROM {rows} GROUP BY {key}")
 
     def _measured(
         self, answer: list[Row], stride: int, scales: Scales | None

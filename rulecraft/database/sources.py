@@ -22,7 +22,7 @@ _LEAST_DISTINCT_SHARE = 0.9
 
 @frozen(eq=False)
 class DatabaseSource:
-    """For a numeric target, `bounds` are scales of one node that are wide enough for all the rows."""
+    """For a numeric target, `bounds` are scales of one node that are wide enough for all rows."""
 
     schema: Schema
     scanner: Scanner

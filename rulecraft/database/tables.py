@@ -9,17 +9,22 @@ from attrs import frozen
 
 from rulecraft.database.connections import Connection, as_connection, one_line_errors
 from rulecraft.database.connections_addresses import open_address
-from rulecraft.database.engines import engine_for
+from rulecraft.database.engines import Engine
+from rulecraft.database.engines_duckdb import DUCKDB
+from rulecraft.database.engines_postgres import POSTGRES
+from rulecraft.database.engines_spark import SPARK
 from rulecraft.database.profiles import database_source
 from rulecraft.database.relations import Relation
 from rulecraft.database.sources import DatabaseSource
 from rulecraft.errors import RulecraftError
+from rulecraft.exporters.sql import DIALECTS
 from rulecraft.exporters.sql.spelling import TableName, quote_table
 from rulecraft.learn.settings import Settings, check_number
 
 DEFAULT_BINS = 64
 MOST_BINS = 1_024
 
+_ENGINES = {engine.dialect.name: engine for engine in (DUCKDB, POSTGRES, SPARK)}
 _LEAST_DUCKDB_MEGABYTES = 1_024
 _DUCKDB_MEGABYTES_PER_THREAD = 256
 
@@ -56,8 +61,18 @@ def database_table(connection: object, name: TableName, bins: int = DEFAULT_BINS
     """
     check_number("bins", bins, 2, MOST_BINS, whole=True)
     wrapped = as_connection(connection)
-    engine = engine_for(wrapped)
+    engine = _engine_for(wrapped)
     return DatabaseTable(Relation(wrapped, engine, quote_table(name, engine.dialect)), int(bins))
+
+
+def _engine_for(connection: Connection) -> Engine:
+    if connection.dialect not in _ENGINES:
+        raise RulecraftError(
+            f"Trees are learned inside DuckDB, PostgreSQL and Spark, not "
+            f"{DIALECTS[connection.dialect].title}. Read the rows into a frame, or copy them to "
+            "Parquet files."
+        )
+    return _ENGINES[connection.dialect]
 
 
 def is_remote(address: str, table: str | None = None) -> bool:
@@ -84,7 +99,7 @@ def open_remote(
 ) -> Iterator[DatabaseTable]:
     """The table at a database's address, or that of some Parquet files, open for the block."""
     with open_address(address) as connection:
-        engine_for(connection)
+        _engine_for(connection)
         if (name := table or connection.default_table) is None:
             raise RulecraftError("Name the table to learn from, with --table.")
         with one_line_errors("Cannot prepare the connection"):

@@ -124,6 +124,15 @@ def test_batches_of_nodes_give_the_same_tree(engine, monkeypatch, target):
     assert rc.fit(table, target, **options) == whole
 
 
+@pytest.mark.parametrize(("size", "weight"), [(1e90, 1e-30), (1.5, 1e-250), (1e-90, 1e90)])
+def test_targets_and_weights_of_any_magnitude(engine, size, weight):
+    steps = np.arange(4.0)
+    columns = {"a": steps, "y": steps**2 * size, "w": (steps + 1) * weight}
+    table = rc.database_table(engine.native, load(engine, columns))
+    options = GREEDY | {"features": "a", "weights": "w"}
+    assert_same(rc.fit(table, "y", **options), rc.fit(columns, "y", **options))
+
+
 def test_decimals_and_numbers_as_classes(engine):
     cents = [5, 10, 10, 20, 30, 30, 1999, 2000]
     classes = [3, 1, 1, 3, 2, 2, 1, 3]
