@@ -5,9 +5,8 @@ from colorsys import hls_to_rgb
 
 from attrs import evolve, frozen
 
-from rulecraft.errors import RulecraftError
-from rulecraft.model.checks import require_model
-from rulecraft.model.forest import Forest, Model, trees_of
+from rulecraft.model.checks import pick_tree
+from rulecraft.model.forest import Forest, Model
 from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.questions import conditions
 from rulecraft.model.stats import Counts
@@ -52,18 +51,6 @@ class Picture:
     title: str
     legend: tuple[tuple[str, str], ...]
     root: Caption
-
-
-def pick_tree(model: Model, tree: int | None, action: str) -> Tree:
-    """A single tree itself, or the one at a position in a forest."""
-    require_model(model)
-    trees = trees_of(model)
-    way_out = f"Pick one with tree= (or --tree), from 0 to {len(trees) - 1}."
-    if tree is None and isinstance(model, Forest):
-        raise RulecraftError(f"{action} takes one tree, and this is a forest. {way_out}")
-    if tree is not None and tree not in range(len(trees)):
-        raise RulecraftError(f"The model has no tree {tree!r}. {way_out}")
-    return trees[int(tree or 0)]
 
 
 def picture(model: Model, position: int | None, action: str) -> Picture:

@@ -6,7 +6,18 @@ import pytest
 import rulecraft as rc
 from tests.tables import TEXTBOOK
 
-AWKWARD_NAMES = ["class", "2nd pay", "a b", "a_b", "float", 'x"y', "line\nbreak"]
+AWKWARD_NAMES = [
+    "class",
+    "2nd pay",
+    "a b",
+    "a_b",
+    "float",
+    'x"y',
+    "line\nbreak",
+    "isnan",
+    "ﬁ",
+    "fi",
+]
 AWKWARD_VALUES = ["red, dark", "it's", "a\\b", "50%", "${x}", "été", "Red", "red", "red "]
 ONE_HOT = {name: [float(name == row) for row in [*AWKWARD_NAMES, ""]] for name in AWKWARD_NAMES}
 
@@ -28,7 +39,7 @@ CASES = {
     "label type": ({"x": [1, 2, 8, 9]}, [10, 10, 30, 30], {"x": [0, 10]}, [10, 30]),
     "a root alone": ({"x": range(5)}, ["keep"] * 5, {"x": [7]}, ["keep"]),
     "a number alone": ({"x": range(5)}, [3.5] * 5, {"x": [7]}, [3.5]),
-    "awkward names": (ONE_HOT, "abcdefgh", ONE_HOT, "abcdefgh"),
+    "awkward names": (ONE_HOT, "abcdefghijk", ONE_HOT, "abcdefghijk"),
     "awkward values": ({"c": AWKWARD_VALUES}, "abcdefghi", {"c": AWKWARD_VALUES}, "abcdefghi"),
     "column order": (
         {"width": [1, 2, 1, 2], "depth": [1, 1, 2, 2]},

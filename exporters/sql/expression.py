@@ -1,18 +1,17 @@
 """One output of a model as a bare expression."""
 
 from collections.abc import Callable, Sequence
-from numbers import Integral
-from typing import get_args
 
-from rulecraft.errors import RulecraftError, check_choice, unknown
+from rulecraft.errors import RulecraftError
+from rulecraft.exporters.outputs import class_position
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.dialects import Binding, Dialect, dialect_named
 from rulecraft.exporters.sql.layout import BREAK, finish, listed
 from rulecraft.exporters.sql.names import Namer, check_distinct
 from rulecraft.exporters.sql.spelling import literal
 from rulecraft.exporters.sql.sums import Share, arithmetic, linked, vote
-from rulecraft.model.checks import require_model
-from rulecraft.model.forest import Forest, Model, scores, trees_of
+from rulecraft.model.checks import pick_tree
+from rulecraft.model.forest import Forest, Model, scores
 from rulecraft.model.nodes import Leaf, Node, leaves
 from rulecraft.model.schema import Label
 from rulecraft.model.simplify import Output, simplify
@@ -37,10 +36,8 @@ def to_sql(
     A probability needs the `label` of its class, and a forest's rule id the index of a `tree`.
     Text longer than the engine takes by default is refused, unless `check_size` is false.
     """
-    require_model(model)
-    spoken = dialect_named(dialect)
-    check_choice("output", output, get_args(Output))
-    place = _class_place(model, output, label)
+    position, spoken = class_position(model, output, label), dialect_named(dialect)
+    place = position if output == "probability" else None
     model = simplify(_chosen(model, output, tree), output)
     check_distinct(model, spoken)
     cases = Cases.of(model, spoken)
@@ -49,33 +46,12 @@ def to_sql(
     return finish(tree_sql(model, cases, output, place), spoken, check_size)
 
 
-def _class_place(model: Model, output: Output, label: Label | None) -> int | None:
-    if output != "probability":
-        if label is not None:
-            raise RulecraftError("A label goes only with output='probability'.")
-        return None
-    if not model.classes:
-        raise RulecraftError("This model predicts numbers, so it has no probabilities.")
-    if label is None:
-        raise RulecraftError(
-            f"Name the class of the probability, as in label={model.classes[-1]!r}."
-        )
-    if label not in model.classes:
-        raise unknown("label", label, model.classes)
-    return model.classes.index(label)
-
-
 def _chosen(model: Model, output: Output, index: int | None) -> Model:
-    trees = trees_of(model)
-    if output != "rule_id" and index is not None:
+    if output == "rule_id":
+        return pick_tree(model, index, "A rule id")
+    if index is not None:
         raise RulecraftError("A tree's index goes only with output='rule_id'.")
-    if output != "rule_id" or (index is None and isinstance(model, Tree)):
-        return model
-    if not isinstance(index, Integral) or not 0 <= int(index) < len(trees):
-        raise RulecraftError(
-            f"Each tree has its own rule ids. Choose one, from tree=0 to tree={len(trees) - 1}."
-        )
-    return trees[int(index)]
+    return model
 
 
 def leaf_answer(

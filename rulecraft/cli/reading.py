@@ -43,7 +43,7 @@ def emit_listing(listing: Listing, form: Form | None, output: Path | None) -> No
 
 def show(model: ModelPath, tree: TreePosition = None) -> None:
     """Print a tree, or the size of a forest."""
-    from rulecraft.exporters.svg_captions import pick_tree
+    from rulecraft.model.checks import pick_tree
 
     loaded = rc.load(model)
     if tree is None and isinstance(loaded, rc.Forest):

@@ -71,7 +71,7 @@ def _added_names(model: "Model", probabilities: bool, rule_id: bool) -> list[str
             raise RulecraftError("This model predicts numbers, so it has no --probabilities.")
         names += [f"probability_{label}" for label in model.classes]
     if rule_id and isinstance(model, Forest):
-        return names + [f"rule_id_{i + 1}" for i in range(len(model.trees))]
+        return names + [f"rule_id_{i}" for i in range(len(model.trees))]
     return names + ["rule_id"] * rule_id
 
 

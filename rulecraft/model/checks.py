@@ -8,7 +8,7 @@ from typing import TypeVar, get_args
 from toolz import concat, isdistinct
 
 from rulecraft.errors import RulecraftError
-from rulecraft.model.forest import Forest, Link, Model
+from rulecraft.model.forest import Forest, Link, Model, trees_of
 from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_DEPTH, MAX_TREES
 from rulecraft.model.nodes import Node, Split, walk
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold, branch_count
@@ -44,8 +44,20 @@ def require_tree(model: object, action: str) -> Tree:
     """The model, if it is a single tree, for an action that makes no sense on a forest."""
     require_model(model)
     if not isinstance(model, Tree):
-        raise RulecraftError(f"{action} takes a single tree, not a forest. Pick one of its trees.")
+        raise RulecraftError(f"{action} takes a single tree, not a forest.")
     return model
+
+
+def pick_tree(model: Model, tree: int | None, action: str) -> Tree:
+    """A single tree itself, or the one at a position in a forest."""
+    require_model(model)
+    trees = trees_of(model)
+    way_out = f"Pick one with tree= (or --tree), from 0 to {len(trees) - 1}."
+    if tree is None and isinstance(model, Forest):
+        raise RulecraftError(f"{action} takes one tree, and this is a forest. {way_out}")
+    if tree is not None and tree not in range(len(trees)):
+        raise RulecraftError(f"The model has no tree {tree!r}. {way_out}")
+    return trees[int(tree or 0)]
 
 
 def _require(truth: object, fault: str) -> None:

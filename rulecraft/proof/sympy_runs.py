@@ -38,7 +38,10 @@ def in_sympy(model: Model, expressions: Expressions, batches: Batches) -> Run:
 def _as_function(symbols: Sequence[Any], expression: Any) -> Callable[..., object]:
     if not isinstance(expression, sympy.Basic):
         raise RulecraftError(f"`expression` is a {type(expression).__name__}, not a sympy one.")
-    function = attempt(lambda: sympy.lambdify(symbols, expression, "math", docstring_limit=0))
+    # A column's name could clash with another's, or with a function's, in the generated code.
+    stand_ins = {symbol: sympy.Dummy() for symbol in symbols}
+    arguments, renamed = list(stand_ins.values()), expression.xreplace(stand_ins)
+    function = attempt(lambda: sympy.lambdify(arguments, renamed, "math", docstring_limit=0))
     if isinstance(function, Raised):
         raise RulecraftError(f"sympy cannot compile the expression: {function.reason}.")
     return function  # type: ignore[no-any-return]

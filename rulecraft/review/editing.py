@@ -1,6 +1,5 @@
 """A tree changed by hand, or counted again on new rows."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from typing import assert_never
 
@@ -9,7 +8,7 @@ from attrs import evolve, frozen
 
 from rulecraft.data.table import Array, Table
 from rulecraft.data.targets import Target, known_target, read_weights
-from rulecraft.errors import RulecraftError, RulecraftWarning
+from rulecraft.errors import RulecraftError, warn
 from rulecraft.learn.estimates import keep_monotone
 from rulecraft.learn.outline import outline
 from rulecraft.learn.summaries import group_stats
@@ -146,7 +145,7 @@ def _read_sample(tree: Tree, data: object, target: object, weights: object) -> _
             "does not know. Correct or drop such rows, or fit a new tree."
         )
     if weights is None and tree.root.stats.weight != tree.root.stats.rows:
-        _note("The tree was fitted with weights and none were given, so each row counts as one.")
+        warn("The tree was fitted with weights and none were given, so each row counts as one.")
     return _Sample(table, evolve(truth, classes=tree.classes), read_weights(table, weights))
 
 
@@ -172,7 +171,7 @@ def _recount(tree: Tree, sample: _Sample, rerated: Collection[int]) -> Tree:
 
     if empty := [str(rule) for rule in sorted(rerated) if not stats_of[rule].weight]:
         more = ", ..." if len(empty) > _MOST_RULES_NAMED else ""
-        _note(
+        warn(
             f"No row reaches rule{'s' * (len(empty) > 1)} {', '.join(empty[:_MOST_RULES_NAMED])}"
             f"{more}, so the old answer stays there, with no support."
         )
@@ -185,7 +184,3 @@ def _within_constraints(tree: Tree) -> Tree:
     shape = outline(tree)
     values = keep_monotone(shape, np.array([node.value for node in shape.nodes]))
     return shape.rebuilt(shape.branches > 0, values)
-
-
-def _note(message: str) -> None:
-    warnings.warn(message, RulecraftWarning, stacklevel=4)

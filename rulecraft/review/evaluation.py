@@ -1,13 +1,11 @@
 """How well a model answers rows whose truth is known."""
 
-import warnings
-
 import numpy as np
 from attrs import frozen
 
 from rulecraft.data.table import Array, Table
 from rulecraft.data.targets import Target, check_classes, known_target, read_weights
-from rulecraft.errors import RulecraftWarning
+from rulecraft.errors import warn
 from rulecraft.model.checks import require_model
 from rulecraft.model.forest import Model
 from rulecraft.model.text import show_estimate, show_value
@@ -113,11 +111,9 @@ def _class_scores(model: Model, table: Table, truth: Target, weights: Array) -> 
     check_classes(truth.name or "target", list(truth.classes))
     actual, n_known = truth.values, len(model.classes)
     if strange := actual.max() >= n_known:
-        warnings.warn(
+        warn(
             f"The model never answers {truth.classes[actual.max()]!r}, which is a label in the "
-            "data. Rows with labels that it does not know count as wrong.",
-            RulecraftWarning,
-            stacklevel=3,
+            "data. Rows with labels that it does not know count as wrong."
         )
     answers, costs = predicted_codes(model, table), np.array(model.schema.costs)
     probabilities, of_truth = _probabilities(model, table, truth)

@@ -8,7 +8,7 @@ from attrs import frozen
 from rulecraft.data.conform import conform
 from rulecraft.data.table import Series, Table
 from rulecraft.errors import RulecraftError
-from rulecraft.exporters.svg_captions import pick_tree
+from rulecraft.model.checks import pick_tree
 from rulecraft.model.forest import Forest, Model
 from rulecraft.model.nodes import Split
 from rulecraft.model.paths import descend

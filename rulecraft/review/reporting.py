@@ -16,8 +16,7 @@ from rulecraft.exporters.python import to_python
 from rulecraft.exporters.sql import to_sql
 from rulecraft.exporters.sql.dialects import DIALECTS
 from rulecraft.exporters.svg import to_svg
-from rulecraft.exporters.svg_captions import pick_tree
-from rulecraft.model.checks import require_model
+from rulecraft.model.checks import pick_tree, require_model
 from rulecraft.model.forest import Forest, Model
 from rulecraft.model.storage import to_json
 from rulecraft.model.text import plural, show_name

@@ -8,9 +8,8 @@ from toolz import concat
 
 from rulecraft.data.table import Table
 from rulecraft.data.targets import Target
-from rulecraft.exporters.svg_captions import pick_tree
 from rulecraft.learn.summaries import group_stats
-from rulecraft.model.checks import require_model
+from rulecraft.model.checks import pick_tree, require_model
 from rulecraft.model.forest import Forest, Model, trees_of
 from rulecraft.model.paths import paths
 from rulecraft.model.schema import Label

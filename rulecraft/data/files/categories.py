@@ -4,9 +4,9 @@ from toolz import groupby
 
 from rulecraft.data.encode import from_codes
 from rulecraft.data.files import numbers
-from rulecraft.data.files.rows import note
 from rulecraft.data.files.text_column import TextColumn
 from rulecraft.data.table import Series, loose_spelling
+from rulecraft.errors import warn
 from rulecraft.model.schema import Category, Column
 
 
@@ -20,7 +20,7 @@ def text_categories(column: TextColumn) -> Series:
                 levels[i] = column.raw[i]
     if twins:
         shown = "; ".join(" and ".join(f"{levels[i]!r:.40}" for i in g[:4]) for g in twins[:3])
-        note(
+        warn(
             f"Column {column.name!r} has values that differ only in case or spaces: {shown}"
             f"{'; ...' if len(twins) > 3 else ''}. They stay distinct. "
             "If they mean the same, correct the file."
@@ -45,7 +45,7 @@ def known_categories(column: TextColumn, like: Column) -> Series:
     if like.has_missing and (
         gap := min((t for t in unseen if t.lower() in numbers.GAPS), default="")
     ):
-        note(
+        warn(
             f"Column {column.name!r} has {gap!r}, which is read as an unseen category. "
             f"If it means that the value is missing, give --missing {gap!r}."
         )

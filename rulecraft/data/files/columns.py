@@ -10,10 +10,10 @@ from rulecraft.data.encode import from_codes, from_moments, from_values
 from rulecraft.data.files import moments, numbers
 from rulecraft.data.files.categories import known_categories, text_categories
 from rulecraft.data.files.numbers import all_match
-from rulecraft.data.files.rows import Cells, Sheet, note
+from rulecraft.data.files.rows import Cells, Sheet
 from rulecraft.data.files.text_column import TextColumn
 from rulecraft.data.table import Series
-from rulecraft.errors import RulecraftError
+from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Category, Column, Kind
 
 _BOOLEANS = {"false": False, "true": True}
@@ -100,7 +100,7 @@ def _holds(column: TextColumn, fits: Callable[[str], bool], what: str) -> bool:
     if 0 < n_odd < column.n_filled / 2:
         if _is_slip(n_odd, column):
             column.refuse(odd, lambda text: f"among {what}. {_mend(text)}, {_AS_CATEGORIES}")
-        note(
+        warn(
             f"{column.first_of(odd)[1]}, so the column is read as categories, although most of "
             f"it is {what}. If such text means that a value is missing, give it to --missing."
         )
@@ -115,7 +115,7 @@ def _holds_codes(column: TextColumn) -> bool:
     if count >= column.n_filled / 2 or not _is_slip(count, column):
         return True
     if all_digits := all(map(str.isdigit, texts)):
-        note(
+        warn(
             f"{column.first_of(padded)[1]}, so the column is read as codes. "
             "If it holds quantities, remove the leading zeros."
         )

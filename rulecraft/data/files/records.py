@@ -8,10 +8,10 @@ from typing import Any
 from toolz import concat
 
 from rulecraft.data.files.options import FileOptions
-from rulecraft.data.files.rows import HEAD_ROWS, Header, Row, Sheet, find_header, note
+from rulecraft.data.files.rows import HEAD_ROWS, Header, Row, Sheet, find_header
 from rulecraft.data.files.source import Source, reading
 from rulecraft.data.table import distinct_names
-from rulecraft.errors import RulecraftError, check_choice
+from rulecraft.errors import RulecraftError, check_choice, warn
 
 
 def open_json_lines(source: Source, options: FileOptions) -> Sheet:
@@ -88,7 +88,7 @@ def _worksheet(source: Source, name: str | None) -> tuple[int, list[list[Any]]]:
         raise RulecraftError(f"{source.label} is damaged, or is no workbook: {error}.") from error
     if len(filled) > 1:
         others = ", ".join(repr(sheet.name) for sheet in filled[1:])
-        note(f"Read sheet {filled[0].name!r} of {source.label}. For {others}, give --sheet.")
+        warn(f"Read sheet {filled[0].name!r} of {source.label}. For {others}, give --sheet.")
     if not filled or filled[0].start is None:
         return 1, []
     return filled[0].start[0] + 1, filled[0].to_python(skip_empty_area=True)

@@ -1,6 +1,5 @@
 """Rows of text from any file: finding the header among them, and holding the rest to it."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -15,7 +14,7 @@ from rulecraft.data.files.moments import shows_day_first
 from rulecraft.data.files.numbers import Mark, is_number, settle_marks
 from rulecraft.data.files.options import FileOptions
 from rulecraft.data.table import Array, distinct_names
-from rulecraft.errors import RulecraftError, RulecraftWarning
+from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.text import plural
 
 # The line on which a row starts, and its cells.
@@ -112,7 +111,7 @@ class Sheet:
         done = "count as rows of missing values" if keep else "are skipped"
         if done not in self._noted:
             self._noted.add(done)
-            note(
+            warn(
                 f"In {self.label}, rows whose cells are all empty {done}. "
                 f"Give --empty-rows {'skip' if keep else 'keep'} to change that."
             )
@@ -149,10 +148,6 @@ def is_empty(cells: Sequence[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def note(message: str) -> None:
-    warnings.warn(message, RulecraftWarning, stacklevel=2)
-
-
 def find_header(head: Sequence[Row], label: str, options: FileOptions) -> Header:
     """The header among a file's first rows."""
     filled = [row for row in head if not is_empty(row[1]) and row[0] >= (options.header_line or 1)]
@@ -161,7 +156,7 @@ def find_header(head: Sequence[Row], label: str, options: FileOptions) -> Header
     titles = 0 if options.header_line else count_titles(filled)
     line, cells = filled[titles]
     if titles:
-        note(
+        warn(
             f"Took line {line} of {label} as the header, and what is above it as a title. "
             "If that is wrong, give --header-line."
         )

@@ -1,0 +1,104 @@
+"""How rulecraft behaves inside a process: threads, forks, interrupts and what it imports."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+
+import rulecraft as rc
+from rulecraft.threads import workers
+from tests.tables import CREDIT, ROOT, TEXTBOOK
+
+X = np.random.default_rng(0).normal(size=(40_000, 8))
+Y = X[:, 0] * X[:, 1] + X[:, 2] > 0
+
+
+def fit_and_score(_=None):
+    tree = rc.fit(X, Y, max_depth=6, threads=2, **TEXTBOOK)
+    return tree, rc.predict(tree, X, threads=2).sum()
+
+
+def python(program, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=ROOT,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_several_threads_at_once():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fit_and_score, range(8))) == [fit_and_score()] * 8
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_after_a_fork():
+    expected = fit_and_score()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map_async(fit_and_score, range(2)).get(120) == [expected] * 2
+
+
+def test_under_joblib():
+    jobs = [joblib.delayed(rc.fit)(X, Y, max_depth=4, **TEXTBOOK)] * 2
+    assert joblib.Parallel(n_jobs=2)(jobs) == [rc.fit(X, Y, max_depth=4, **TEXTBOOK)] * 2
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_threads_is_respected_and_none_outlives_the_call(threads):
+    before, seen = threading.active_count(), []
+    rc.bag(
+        X[:4000],
+        Y[:4000],
+        12,
+        threads=threads,
+        progress=lambda *_: seen.append(threading.active_count()),
+    )
+    assert (max(seen) - before, threading.active_count()) == (threads - 1, before)
+
+
+def test_an_interrupt_starts_no_further_work():
+    started = []
+
+    def work(item):
+        started.append(item)
+        if item == 3:
+            raise KeyboardInterrupt
+        threading.Event().wait(0.01)
+
+    with pytest.raises(KeyboardInterrupt), workers(2) as team:
+        team.map(work, range(1000))
+    assert len(started) < 500
+
+
+def test_the_users_data_is_only_read():
+    frozen = X[:500].copy()
+    frozen.flags.writeable = False
+    assert rc.fit(frozen, frozen[:, 0], weights=np.abs(frozen[:, 1])).n_leaves > 1
+
+
+def test_loading_and_exporting_import_nothing_heavy(tmp_path):
+    rc.save(rc.fit(CREDIT, "Status", max_depth=3, **TEXTBOOK), tmp_path / "m.json")
+    program = (
+        f"import sys, rulecraft as rc; m = rc.load({str(tmp_path / 'm.json')!r}); str(m); "
+        "rc.to_python(m); rc.to_sql(m, 'duckdb'); rc.to_svg(m); "
+        "print({'numpy', 'numba', 'sympy', 'duckdb'} & set(sys.modules))"
+    )
+    assert python(program) == "set()\n"
+
+
+def test_kernels_compile_where_no_cache_can_be_written():
+    program = "import rulecraft as rc; print(rc.fit({'x': [1, 2]}, ['a', 'b']).n_leaves)"
+    # With this locator alone, numba finds no folder for an ordinary file.
+    assert python(program, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "2\n"
