@@ -21,21 +21,31 @@ _SETTINGS = threading.Lock()
 
 @contextmanager
 def _tuned(session: Any, n_rows: int) -> Iterator[None]:
-    """No more shuffle files than the rows need, and no method too long for Java to compile."""
-
     def restore(key: str, before: str | None) -> None:
         with suppress(Exception):  # a stopped session has no settings left
             session.conf.unset(key) if before is None else session.conf.set(key, before)
 
     with _SETTINGS, ExitStack() as stack, one_line_errors("The spark query failed"):
-        for key, most in (
-            ("spark.sql.shuffle.partitions", _partitions(session, n_rows)),
-            ("spark.sql.codegen.hugeMethodLimit", 8_000),
-        ):
-            if (usual := session.conf.get(key)).isdigit() and int(usual) > most:
-                stack.callback(restore, key, session.conf.get(key, None))
-                session.conf.set(key, str(most))
+        for key, value in _settings(session, n_rows).items():
+            stack.callback(restore, key, session.conf.get(key, None))
+            session.conf.set(key, value)
         yield
+
+
+def _settings(session: Any, n_rows: int) -> dict[str, str]:
+    ceilings = {
+        # Each partition costs a file, however few rows it has.
+        "spark.sql.shuffle.partitions": _partitions(session, n_rows),
+        # Java compiles no longer method. Told so, Spark splits a long CASE into short ones.
+        "spark.sql.codegen.hugeMethodLimit": 8_000,
+    }
+    lowered = {
+        key: str(most)
+        for key, most in ceilings.items()
+        if (usual := session.conf.get(key)).isdigit() and int(usual) > most
+    }
+    # The planner would copy a fold's filter for every subset of the columns, and run out of memory.
+    return lowered | {"spark.sql.constraintPropagation.enabled": "false"}
 
 
 def _partitions(session: Any, n_rows: int) -> float:

@@ -198,6 +198,15 @@ def test_copies_of_a_row_are_dealt_to_different_folds(engine, monkeypatch, task)
     assert list(rc.predict(found, {"x": [0, 1, 2, 3]})) == [0, 1, 0, 1]
 
 
+def test_folds_of_many_columns_are_planned_quickly(engine, monkeypatch):
+    monkeypatch.setattr("rulecraft.learn.validation._MANY_ROWS", 300)
+    digits = np.random.default_rng(0).integers(10, size=(30, 400)).astype(float)
+    columns = {f"c{j}": each.tolist() for j, each in enumerate(digits)}
+    name = load(engine, columns | {"two": (digits[7] > 4).tolist()})
+    found = rc.fit(rc.database_table(engine.native, name), "two")
+    assert (found.n_leaves, found.root.question.column) == (2, "c7")
+
+
 @pytest.mark.parametrize("target", ["two", "y"])
 def test_folds_share_out_every_row_once(engine, target):
     table = rc.database_table(engine.native, load(engine, awkward_rows(500, 1)))
