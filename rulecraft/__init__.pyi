@@ -19,7 +19,6 @@ from rulecraft.learn.fitting import c45 as c45
 from rulecraft.learn.fitting import cart as cart
 from rulecraft.learn.fitting import fit as fit
 from rulecraft.learn.fitting import id3 as id3
-from rulecraft.learn.sizes import size_curve as size_curve
 from rulecraft.learn.gains import gain_table as gain_table
 from rulecraft.learn.measures import conditional_entropy as conditional_entropy
 from rulecraft.learn.measures import entropy as entropy
@@ -28,6 +27,7 @@ from rulecraft.learn.measures import gini as gini
 from rulecraft.learn.measures import information_gain as information_gain
 from rulecraft.learn.pruning import prune as prune
 from rulecraft.learn.pruning import pruning_path as pruning_path
+from rulecraft.learn.sizes import size_curve as size_curve
 from rulecraft.model.forest import Forest as Forest
 from rulecraft.model.nodes import Leaf as Leaf
 from rulecraft.model.nodes import Split as Split

@@ -14,6 +14,7 @@ from rulecraft.model.schema import Category, Column, Kind, microseconds
 
 # Known by name, so that pandas need not be imported.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
+_SMALL_SPAN = 100
 _TIME_SPAN = microseconds(datetime.min), microseconds(datetime.max)
 
 
@@ -30,6 +31,16 @@ def from_array(name: str, array: Array, as_category: bool) -> Series:
         return from_values(
             name, list(array) if array.dtype.kind == "m" else array.tolist(), as_category
         )
+    if (
+        as_category
+        and array.dtype.kind != "f"
+        and len(array)
+        and (span := int(array.max()) - (low := int(array.min()))) < _SMALL_SPAN
+    ):
+        # Counting is many times quicker than sorting.
+        offsets = (array - low).astype(np.intp, copy=False)
+        used = np.bincount(offsets, minlength=span + 1).tolist()
+        return from_codes(name, offsets, [low + i if n else None for i, n in enumerate(used)])
     if as_category:
         distinct, codes = np.unique(array, return_inverse=True)
         return from_codes(name, codes, distinct.tolist())

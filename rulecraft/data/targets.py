@@ -119,6 +119,11 @@ def _per_row(table: Table, reference: object, role: str, like: Column | None) ->
 
 
 def _looks_like_classes(numbers: Array) -> bool:
+    if (
+        numbers.dtype.kind in "iu"
+        and int(numbers.max()) - int(numbers.min()) < MOST_NUMBERS_AS_CLASSES
+    ):
+        return True
     for part in (numbers[:_GLANCE], numbers):
         if len(distinct := np.unique(part)) > MOST_NUMBERS_AS_CLASSES:
             return False

@@ -13,7 +13,7 @@ from toolz import groupby
 from rulecraft.data.table import Array
 from rulecraft.database.relations import Field, Relation, row_hash, sample_step
 from rulecraft.errors import RulecraftError
-from rulecraft.learn.thresholds import threshold_between
+from rulecraft.learn.thresholds import moment_between, numbers_between
 from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, microseconds, position
 
 # A bin is measured in this many slices, so that its edge can move by one to a round number.
@@ -110,7 +110,9 @@ def _edge(before: _Slice, after: _Slice, kind: Kind) -> float:
     """A round number near where two slices meet; beside a slice of one value, right there."""
     exact = before.low == before.high or after.low == after.high
     below, above = (before.high, after.low) if exact else (before.low, after.high)
-    return float(position(threshold_between(below, above, kind)))
+    if kind == "number":
+        return numbers_between([below], [above])[0]
+    return float(position(moment_between(int(below), int(above), kind)))
 
 
 def check_moments(name: str, least: float | None, most: float | None) -> None:

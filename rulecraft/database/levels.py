@@ -1,7 +1,6 @@
 """A level of rows in a database, known by their cells and searched as weighted rows."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
 
 import numpy as np
 from attrs import Factory, evolve, frozen
@@ -23,11 +22,12 @@ from rulecraft.database.outcomes import (
 from rulecraft.database.relations import table_changed
 from rulecraft.database.scans import Scanner
 from rulecraft.errors import RulecraftError
-from rulecraft.learn.questions import questions_on
+from rulecraft.learn.growing import branched
+from rulecraft.learn.questions import questions_for
 from rulecraft.learn.search import Rules, Splits, Survey, search
-from rulecraft.learn.summaries import Summary
-from rulecraft.model.nodes import Leaf, Node, Split
-from rulecraft.model.questions import Question, branch_count
+from rulecraft.learn.summaries import NO_NODES, Summary
+from rulecraft.model.nodes import Leaf, Node
+from rulecraft.model.questions import Question
 from rulecraft.model.schema import Schema
 from rulecraft.model.stats import no_rows
 from rulecraft.model.tree import Tree
@@ -38,7 +38,6 @@ CELLS_PER_ANSWER = 500_000
 MOST_CELLS = 10_000_000
 MOST_LEAVES = 20_000
 
-_NO_NODES = np.empty(0, dtype=np.int64)
 _NO_STATS = no_rows(0)
 
 
@@ -55,15 +54,8 @@ class Lineage:
     def tree(self, slots: Array, schema: Schema) -> Tree:
         """The tree so far. A leaf's value is its slot, which is -1 above the last level."""
         nodes: list[Node] = [Leaf(_NO_STATS, (slot,)) for slot in slots.tolist()]
-        ended = Leaf(_NO_STATS, (-1,))
         for size, questions in reversed(self.levels):
-            below = iter(nodes)
-            nodes = [
-                Split(question, tuple(islice(below, branch_count(question))), _NO_STATS, ())
-                if (question := questions.get(i))
-                else ended
-                for i in range(size)
-            ]
+            nodes = branched([Leaf(_NO_STATS, (-1,))] * size, questions, nodes)
         return Tree(nodes[0], schema)
 
 
@@ -81,9 +73,9 @@ class DatabaseLevel:
     team: Workers
     totals: Totals
     lineage: Lineage = Lineage()
-    parents: Array = _NO_NODES
+    parents: Array = NO_NODES
     cells: list[Cells] = Factory(list)
-    open: Array = _NO_NODES
+    open: Array = NO_NODES
 
     @property
     def summary(self) -> Summary:
@@ -180,23 +172,23 @@ class DatabaseLevel:
     def questions(self, splits: Splits) -> list[Question]:
         asked: dict[int, Question] = {}
         for j, own, places in self._by_column(splits):
-            questions = self._questions_on(j, splits.cuts[own], places, splits.members[j])
-            asked.update(zip(own.tolist(), questions, strict=True))
+            members = splits.members[j]
+            own_splits = Splits(
+                places, 0 * places, splits.gains[own], splits.cuts[own], np.atleast_2d(members)
+            )
+            asked.update(zip(own.tolist(), self._questions_on(j, own_splits), strict=True))
         return [asked[i] for i in range(len(splits))]
 
-    def _questions_on(
-        self, j: int, cuts: Array, places: Array, members: Array | None
-    ) -> list[Question]:
+    def _questions_on(self, j: int, splits: Splits) -> list[Question]:
+        """The questions of splits that were found in the one list of column `j`."""
         cells, feature = self.cells[j], self.scanner.features[j]
-        lists, bins = cells.lists(len(self.open)), cells.bins
-        return questions_on(
-            self.schema.columns[j],
-            cuts,
-            lists.starts[places],
-            lists.entries[0],
-            members,
-            lambda rows, highest: feature.bounds(bins[rows // cells.copies], highest),
-        )
+        bins = cells.bins
+
+        def values(_: list[int], rows: Array, highest: bool) -> list[float]:
+            return list(feature.bounds(bins[rows // cells.copies], highest).tolist())
+
+        lists = cells.lists(len(self.open))
+        return questions_for(splits, lists, [self.schema.columns[j]], np.zeros(1, int), values)
 
     def _by_column(self, splits: Splits) -> Iterator[tuple[int, Array, Array]]:
         """Each column that is split on, its splits, and their nodes' places among the open ones."""
@@ -223,7 +215,7 @@ class DatabaseLevel:
             totals=totals,
             lineage=Lineage((*self.lineage.levels, (len(self.summary), questions))),
             parents=np.searchsorted(self.open, parents),
-            open=_NO_NODES,
+            open=NO_NODES,
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import evolve, frozen
 from toolz import concat, groupby, unique, valmap
 
-from rulecraft.data.encode import is_missing, from_codes
+from rulecraft.data.encode import from_codes, is_missing
 from rulecraft.data.table import Array
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column

@@ -21,8 +21,9 @@ from rulecraft.model.arithmetic import merits
 from rulecraft.model.forest import Forest
 from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.tree import Tree
+from rulecraft.scoring.arrays import ARRAYS, best_classes
 from rulecraft.scoring.flat import flat
-from rulecraft.scoring.predict import ARRAYS, leaf_index
+from rulecraft.scoring.predict import leaf_index
 from rulecraft.threads import ALONE, workers
 
 MaxFeatures = int | float | Literal["auto", "sqrt", "log2", "all"] | None
@@ -115,9 +116,7 @@ def _score(source: MemorySource, sums: Array, votes: Array) -> float | None:
     means, truth = sums[:, seen] / votes[seen], source.target.values[seen]
     weights = None if source.weights is None else source.weights[seen]
     if source.schema.classes:
-        labels = np.argmax(
-            np.broadcast_arrays(*merits(source.schema, list(means), ARRAYS), truth)[:-1], axis=0
-        )
+        labels = best_classes(merits(source.schema, list(means), ARRAYS), len(truth))
         return float(np.average(labels == truth, weights=weights))
     spread = np.average((truth - np.average(truth, weights=weights)) ** 2, weights=weights)
     return (

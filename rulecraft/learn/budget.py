@@ -8,6 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from rulecraft.data.table import Array
+from rulecraft.learn.budget_kernels import take_best_first
 from rulecraft.learn.search import Splits
 
 
@@ -32,8 +33,6 @@ class Budget:
 
 def best_first(branches: Array, gains: Array, leaves: Array) -> Array:
     """Which nodes best-first growth splits. Nodes are listed level by level, the roots first."""
-    from rulecraft.learn.budget_kernels import take_best_first
-
     firsts = len(leaves) + branches.cumsum() - branches
     taken = np.zeros(len(branches), dtype=np.bool_)
     # In single precision, gains that differ only by rounding tie, and the earlier node goes first.

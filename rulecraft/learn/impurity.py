@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from rulecraft.data.table import Array
+from rulecraft.learn.search_buffers import ENTROPY, ERROR, ERROR_THEN_GINI, GINI, VARIANCE
 from rulecraft.learn.summaries import summary_of
 from rulecraft.model.stats import Stats
 
@@ -16,8 +17,6 @@ def code_of(criterion: Criterion, *, searching: bool = False) -> int:
 
     Most splits leave the errors as they are, so a search by errors breaks its ties by Gini.
     """
-    from rulecraft.learn.search_kernels import ENTROPY, ERROR, ERROR_THEN_GINI, GINI, VARIANCE
-
     error = ERROR_THEN_GINI if searching else ERROR
     return {"gini": GINI, "error": error, "variance": VARIANCE}.get(criterion, ENTROPY)
 

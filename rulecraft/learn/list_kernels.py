@@ -1,5 +1,7 @@
 """Making, dividing and copying the sorted lists of rows, compiled."""
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
 
@@ -72,7 +74,64 @@ def rank_keys(
 
 
 @kernel
-def mark_branches(
+def extent(starts: Array, stops: Array, nodes: Array) -> tuple[int, int]:
+    """The rows of these nodes together, and of the largest."""
+    total = longest = 0
+    for node in nodes:
+        total, longest = (
+            total + stops[node] - starts[node],
+            max(longest, stops[node] - starts[node]),
+        )
+    return total, longest
+
+
+@step
+def _mark(rows: Array, cut: Any, members: Array, branch_of: Array, sizes: Array) -> None:
+    """Note each row's branch, and count each branch's rows. Only categories have `members`."""
+    low = run = 0
+    while low < len(rows):
+        rank = rows[low] >> RANK_SHIFT
+        if len(members):
+            branch, last = members[run] >> RANK_SHIFT, rank
+        elif low == 0:
+            branch, last = 0, rows[cut.size - 1] >> RANK_SHIFT
+        elif rank < MISSING_RANK:
+            branch, last = 1, MISSING_RANK - 1
+        else:
+            branch, last = cut.missing, MISSING_RANK
+        high = low
+        while high < len(rows) and rows[at(high)] >> RANK_SHIFT <= last:
+            branch_of[at(rows[at(high)] >> ROW_SHIFT & ROW_MASK)] = branch
+            high += 1
+        sizes[branch] += high - low
+        low, run = high, run + 1
+
+
+@step
+def _reorder(rows: Array, starts: Array, branch_of: Array, spare: Array) -> None:
+    """Put a parent's rows in the order of its children, which begin at `starts`, stably."""
+    kept = moved = at(0)
+    if len(starts) == 2:
+        for i in range(len(rows)):
+            entry = rows[at(i)]
+            side = at(branch_of[at(entry >> ROW_SHIFT & ROW_MASK)])
+            rows[kept], spare[moved] = entry, entry
+            kept, moved = kept + (at(1) - side), moved + side
+    else:
+        cursors = spare[len(rows) :]
+        for branch in range(len(starts)):
+            cursors[branch] = starts[branch] - starts[0]
+        for entry in rows:
+            branch = branch_of[at(entry >> ROW_SHIFT & ROW_MASK)]
+            spare[cursors[branch]] = entry
+            cursors[branch] += 1
+    rest = rows[kept:]
+    for i in range(len(rest)):
+        rest[at(i)] = spare[at(i)]
+
+
+@kernel
+def divide(
     entries: Array,
     starts: Array,
     stops: Array,
@@ -80,68 +139,46 @@ def mark_branches(
     cuts: Array,
     slots: Array,
     members: Array,
-    firsts: Array,
+    families: Array,
     branch_of: Array,
-    sizes: Array,
+    children: Array,
+    spare: Array,
 ) -> None:
-    """Note the branch of each row of each node, and count the rows of child `firsts[node] + branch`."""
-    for node in range(len(starts)):
-        rows, cut = entries[columns[node], starts[node] : stops[node]], cuts[node]
-        slot, low, run = slots[columns[node]], 0, 0
-        while low < len(rows):
-            rank = rows[low] >> RANK_SHIFT
-            if slot >= 0:
-                branch, last = members[slot, starts[node] + run] >> RANK_SHIFT, rank
-            elif low == 0:
-                branch, last = 0, rows[cut.size - 1] >> RANK_SHIFT
-            elif rank < MISSING_RANK:
-                branch, last = 1, MISSING_RANK - 1
-            else:
-                branch, last = cut.missing, MISSING_RANK
-            high = low
-            while high < len(rows) and rows[at(high)] >> RANK_SHIFT <= last:
-                branch_of[at(rows[at(high)] >> ROW_SHIFT & ROW_MASK)] = branch
-                high += 1
-            sizes[firsts[node] + branch] += high - low
-            low, run = high, run + 1
+    """Split each range, setting the starts and stops in `children`, and reorder the first list."""
+    for i in range(len(starts)):
+        start, stop, slot = starts[i], stops[i], slots[columns[i]]
+        firsts, lasts = (
+            children[0, families[i] : families[i + 1]],
+            children[1, families[i] : families[i + 1]],
+        )
+        listed = members[slot, start:stop] if slot >= 0 else firsts[:0]
+        _mark(entries[columns[i], start:stop], cuts[i], listed, branch_of, lasts)
+        for branch in range(len(firsts)):
+            firsts[branch] = lasts[branch - 1] if branch else start
+            lasts[branch] += firsts[branch]
+        _reorder(entries[0, start:stop], firsts, branch_of, spare)
 
 
 @kernel
 def partition(
     entries: Array,
-    firsts: Array,
-    lasts: Array,
+    families: Array,
     starts: Array,
     stops: Array,
     branch_of: Array,
     spare: Array,
+    parents: Array,
 ) -> None:
-    """Reorder each parent's rows, in each list, into its children `firsts[i]:lasts[i]`, stably.
-
-    `spare` has room for a parent's rows and its children.
-    """
-    for parent in range(len(firsts)):
-        first, last = firsts[parent], lasts[parent]
+    """Reorder these parents' rows in each list. `spare` has room for any one's rows and children."""
+    for parent in parents:
+        first, last = families[parent], families[parent + 1]
         for column in range(len(entries)):
-            rows = entries[column, starts[first] : stops[last - 1]]
-            kept = moved = at(0)
-            if last - first == 2:
-                for i in range(len(rows)):
-                    entry = rows[at(i)]
-                    side = at(branch_of[at(entry >> ROW_SHIFT & ROW_MASK)])
-                    rows[kept], spare[moved] = entry, entry
-                    kept, moved = kept + (at(1) - side), moved + side
-            else:
-                cursors, moved = spare[len(rows) :], at(len(rows))
-                for child in range(first, last):
-                    cursors[child - first] = starts[child] - starts[first]
-                for entry in rows:
-                    branch = branch_of[at(entry >> ROW_SHIFT & ROW_MASK)]
-                    spare[cursors[branch]] = entry
-                    cursors[branch] += 1
-            rest = rows[kept:]
-            for i in range(len(rest)):
-                rest[at(i)] = spare[at(i)]
+            _reorder(
+                entries[column, starts[first] : stops[last - 1]],
+                starts[first:last],
+                branch_of,
+                spare,
+            )
 
 
 @kernel

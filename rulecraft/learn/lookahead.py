@@ -19,7 +19,6 @@ from rulecraft.learn.search import Splits, Survey, noise
 from rulecraft.learn.settings import Settings
 from rulecraft.learn.sources import Level
 
-
 _TIE = 1e-9
 
 

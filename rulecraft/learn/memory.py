@@ -49,7 +49,7 @@ class MemorySource:
         columns = [series.values for series in self.features]
         entries = sorted_lists(columns, self.rows, values if n_classes else None, team)
         branch_of = np.empty(self.n_rows, np.uint8 if rules.most_branches < 256 else np.int32)
-        space = Workspace(self.features, self.rows, n_classes, rules, team, branch_of)
+        space = Workspace(self.schema, columns, self.rows, rules, team, branch_of)
         y = NO_FLOATS if n_classes else np.array(values)
         return root_level(entries, y, on_grid(self.weights), space)
 

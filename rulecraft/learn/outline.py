@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from attrs import frozen
+from toolz import concat
 
 from rulecraft.data.table import Array
 from rulecraft.learn.summaries import Summary, as_tuples, summary_of
-from rulecraft.model.nodes import Leaf, Node, Split, collapse, with_children
+from rulecraft.model.nodes import Leaf, Node, Split, collapse, levels, with_children
 from rulecraft.model.tree import Tree
 
 
@@ -90,11 +91,7 @@ class Outline:
 
 
 def outline(tree: Tree) -> Outline:
-    nodes: list[Node] = []
-    level, starts = [tree.root], [0]
-    while level:
-        nodes += level
-        starts.append(len(nodes))
-        level = [child for node in level if isinstance(node, Split) for child in node.children]
+    by_level = list(levels([tree.root]))
+    nodes = list(concat(by_level))
     branches = [len(node.children) if isinstance(node, Split) else 0 for node in nodes]
-    return Outline(tree, nodes, np.array(branches), starts)
+    return Outline(tree, nodes, np.array(branches), [0, *accumulate(map(len, by_level))])

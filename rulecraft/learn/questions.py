@@ -6,15 +6,45 @@ import numpy as np
 
 from rulecraft.data.table import Array
 from rulecraft.learn.entries import RANK_SHIFT, ROW_MASK, ROW_SHIFT
-from rulecraft.learn.thresholds import threshold_between
+from rulecraft.learn.search import Lists, Splits
+from rulecraft.learn.thresholds import moment_between, numbers_between
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
 from rulecraft.model.schema import Category, Column
 
+# The encoded value of each of some rows, each in its own column. Where a row stands for a range of
+# values, the last argument asks for the highest of them and not the lowest.
+Values = Callable[[list[int], Array, bool], list[float]]
 
-def ordered_question(
-    column: Column, below: float, above: float, missing: int, heaviest: int
-) -> Question:
-    """The cut between two neighbouring encoded values. `above` is NaN if only missing ones follow."""
+
+def questions_for(
+    splits: Splits, lists: Lists, columns: Sequence[Column], slots: Array, values: Values
+) -> list[Question]:
+    """The question that each split asks."""
+    asked, starts = splits.columns.tolist(), lists.starts[splits.nodes]
+    ends = starts + splits.cuts["size"]
+    beside = lists.entries[splits.columns, [ends - 1, np.minimum(ends, lists.entries.shape[1] - 1)]]
+    rows = beside >> ROW_SHIFT & ROW_MASK
+    below, above = values(asked, rows[0], True), values(asked, rows[1], False)
+    missing = splits.cuts["missing"].tolist()
+
+    def other(i: int, column: Column) -> Question:
+        heaviest = splits.cuts["heaviest"].item(i)
+        if column.kind != "category":
+            return _ordered(column, below[i], above[i], missing[i], heaviest)
+        members = splits.members[slots[asked[i]], starts[i] : ends[i]]
+        codes = values([asked[i]] * len(members), members >> ROW_SHIFT & ROW_MASK, True)
+        return _grouping(column, codes, (members >> RANK_SHIFT).tolist(), missing[i], heaviest)
+
+    return [
+        Threshold(column.name, threshold, missing[i])
+        if (column := columns[asked[i]]).kind == "number" and above[i] == above[i]
+        else other(i, column)
+        for i, threshold in enumerate(numbers_between(below, above))
+    ]
+
+
+def _ordered(column: Column, below: float, above: float, missing: int, heaviest: int) -> Question:
+    """The cut between two neighbouring values. `above` is NaN if only missing ones follow."""
     if above != above:
         return IsMissing(column.name)
     if column.kind == "boolean":
@@ -24,10 +54,10 @@ def ordered_question(
         cut = int(below) + 1 if heaviest else int(above)
         groups = column.categories[:cut], column.categories[cut:]
         return Groups(column.name, groups, missing, heaviest)
-    return Threshold(column.name, threshold_between(below, above, column.kind), missing)
+    return Threshold(column.name, moment_between(int(below), int(above), column.kind), missing)
 
 
-def grouping_question(
+def _grouping(
     column: Column, codes: Sequence[float], branches: Sequence[int], missing: int, heaviest: int
 ) -> Question:
     """The split that sends each category code, or NaN for missing values, down its branch."""
@@ -38,40 +68,3 @@ def grouping_question(
     if len(groups) == 2 and not groups[1]:
         return IsMissing(column.name)
     return Groups(column.name, tuple(map(tuple, groups)), missing, heaviest)
-
-
-def questions_on(
-    column: Column,
-    cuts: Array,
-    starts: Array,
-    entries: Array,
-    members: Array | None,
-    value_of: Callable[[Array, bool], Array],
-) -> list[Question]:
-    """The question for each of several cuts of one column's list, made in nodes at `starts`.
-
-    `members` is the column's row of `Splits.members`, if it has one. `value_of(rows, highest)`
-    gives rows' encoded values; where a row stands for a range of values, its highest or lowest.
-    """
-    sides = cuts["missing"].tolist(), cuts["heaviest"].tolist()
-    stops = starts + cuts["size"]
-    if members is None:
-        below = value_of(entries[stops - 1] >> ROW_SHIFT & ROW_MASK, True).astype(np.float64)
-        above = value_of(entries[stops] >> ROW_SHIFT & ROW_MASK, False).astype(np.float64)
-        return [
-            ordered_question(column, *each)
-            for each in zip(below.tolist(), above.tolist(), *sides, strict=True)
-        ]
-    listed = [
-        members[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
-    ]
-    return [
-        grouping_question(
-            column,
-            value_of(own >> ROW_SHIFT & ROW_MASK, True).tolist(),
-            (own >> RANK_SHIFT).tolist(),
-            missing,
-            heaviest,
-        )
-        for own, missing, heaviest in zip(listed, *sides, strict=True)
-    ]

@@ -5,136 +5,129 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import evolve, frozen
 
-from rulecraft.data.table import Array, Series
-from rulecraft.learn.questions import questions_on
-from rulecraft.learn.search import Lists, Rules, Splits, Survey, search, tiles
-from rulecraft.learn.summaries import Summary, summarise
+from rulecraft.data.table import Array
+from rulecraft.learn import list_kernels as kernels
+from rulecraft.learn.questions import questions_for
+from rulecraft.learn.search import Lists, Rules, Splits, Survey, search
+from rulecraft.learn.summaries import NO_NODES, Summary, summarise
+from rulecraft.learn.tiles import Tile, tiles
 from rulecraft.model.questions import Question
+from rulecraft.model.schema import Schema
 from rulecraft.threads import ALONE, Workers
-
-_NO_NODES = np.empty(0, dtype=np.int64)
 
 
 @frozen(eq=False)
 class Workspace:
-    """What all the levels of one tree share. `origins` maps list rows to rows of `features`."""
+    """What all the levels of one tree share. `origins` maps list rows to rows of `values`."""
 
-    features: Sequence[Series]
+    schema: Schema
+    values: Sequence[Array]
     origins: Array | None
-    n_classes: int
     rules: Rules
     team: Workers
     branch_of: Array
 
 
 @frozen(eq=False)
-class RowLevel:
-    """Children `families[i]:families[i + 1]` share a parent.
+class Parents:
+    """The ranges that were split. Children `families[i]:families[i + 1]` are those of the i-th."""
 
-    Dividing reorders only the first list, which is enough to summarise the children. `opening`
-    reorders the others, and only where a child is to be searched.
+    starts: Array
+    stops: Array
+    families: Array
+
+
+@frozen(eq=False)
+class RowLevel:
+    """Dividing reorders only the first list, which is enough to summarise the children.
+
+    `opening` reorders the others, and only for those `parents` that have a child to search.
     """
 
     lists: Lists
     summary: Summary
     space: Workspace
-    families: Array = _NO_NODES
-    open: Array = _NO_NODES
+    parents: Parents | None = None
+    open: Array = NO_NODES
 
     def opening(self, nodes: Array) -> "RowLevel":
-        if len(self.families) and len(nodes):
-            wanted = np.zeros(len(self.summary), dtype=np.bool_)
-            wanted[nodes] = True
-            parents = np.flatnonzero(np.logical_or.reduceat(wanted, self.families[:-1]))
-            firsts, lasts = self.families[parents], self.families[parents + 1]
-            _partition(self.lists, self.lists.entries[1:], firsts, lasts, self.space)
-        return RowLevel(self.lists, self.summary, self.space, open=nodes)
+        if self.parents is not None and len(nodes):
+            self._partition(self.parents, nodes)
+        return RowLevel(self.lists, self.summary, self.space, None, nodes)
+
+    def _partition(self, parents: Parents, nodes: Array) -> None:
+        lists, space, opened = self.lists, self.space, nodes.searchsorted(parents.families)
+        wanted = (opened[1:] > opened[:-1]).nonzero()[0]
+
+        def work(tile: Tile) -> None:
+            kernels.partition(
+                lists.entries[1 + tile.first_column : 1 + tile.last_column],
+                parents.families,
+                lists.starts,
+                lists.stops,
+                space.branch_of,
+                self._spare(tile.longest),
+                wanted[tile.first_node : tile.last_node],
+            )
+
+        space.team.map(
+            work, tiles(parents.starts, parents.stops, wanted, len(lists.entries) - 1, space.team)
+        )
 
     def search(
-        self,
-        allowed: Array | None = None,
-        windows: Array | None = None,
-        *,
-        every_column: bool = False,
-        steady: bool = False,
+        self, allowed: Array | None = None, windows: Array | None = None, steady: bool = False
     ) -> Survey:
-        return search(
-            self.lists,
-            self.summary,
-            self.open,
-            self.space.rules,
-            self.space.team,
-            allowed=allowed,
-            windows=windows,
-            every_column=every_column,
-            steady=steady,
-        )
+        rules, team = self.space.rules, self.space.team
+        return search(self.lists, self.summary, self.open, rules, team, allowed, windows, steady)
 
     def questions(self, splits: Splits) -> list[Question]:
-        asked: dict[int, Question] = {}
-        for j in set(splits.columns.tolist()):
-            own = np.flatnonzero(splits.columns == j)
-            asked.update(zip(own.tolist(), self._questions_on(j, splits, own), strict=True))
-        return [asked[i] for i in range(len(splits))]
+        space = self.space
 
-    def _questions_on(self, j: int, splits: Splits, own: Array) -> list[Question]:
-        series, origins, slot = (
-            self.space.features[j],
-            self.space.origins,
-            self.space.rules.slots[j],
-        )
-        return questions_on(
-            series.column,
-            splits.cuts[own],
-            self.lists.starts[splits.nodes[own]],
-            self.lists.entries[j],
-            splits.members[slot] if slot >= 0 else None,
-            lambda rows, _: series.values[rows if origins is None else origins[rows]],
-        )
+        def values(columns: list[int], rows: Array, _: bool) -> list[float]:
+            origins = (rows if space.origins is None else space.origins[rows]).tolist()
+            return [space.values[j].item(row) for j, row in zip(columns, origins, strict=True)]
+
+        return questions_for(splits, self.lists, space.schema.columns, space.rules.slots, values)
 
     def divide(self, splits: Splits) -> "RowLevel":
-        from rulecraft.learn.list_kernels import mark_branches
-
-        lists, space, branches = self.lists, self.space, splits.branches
-        starts, stops = lists.starts[splits.nodes], lists.stops[splits.nodes]
+        lists, space = self.lists, self.space
         families = np.zeros(len(splits) + 1, dtype=np.int64)
-        np.cumsum(branches, out=families[1:])
-        sizes = np.zeros(families[-1], dtype=np.int64)
-        mark_branches(
+        np.add.accumulate(splits.branches, out=families[1:])
+        parents = Parents(lists.starts[splits.nodes], lists.stops[splits.nodes], families)
+        children = np.zeros((2, families[-1]), dtype=np.int64)
+        kernels.divide(
             lists.entries,
-            starts,
-            stops,
+            parents.starts,
+            parents.stops,
             splits.columns,
             splits.cuts,
             space.rules.slots,
             splits.members,
             families,
             space.branch_of,
-            sizes,
+            children,
+            self._spare(kernels.extent(lists.starts, lists.stops, splits.nodes)[1]),
         )
-        ends = sizes.cumsum()
-        ends += (stops - ends[families[1:] - 1]).repeat(branches)
-        children = Lists(lists.entries, ends - sizes, ends, lists.y, lists.weights)
-        _partition(children, lists.entries[:1], families[:-1], families[1:], space)
-        return RowLevel(children, _summarise(children, space), space, families)
+        lists = Lists(lists.entries, children[0], children[1], lists.y, lists.weights)
+        return RowLevel(lists, _summarise(lists, space), space, parents)
 
     def copies(self, nodes: Array) -> "RowLevel":
         """A level with a copy of each of these open nodes, for one thread to try splits on."""
-        from rulecraft.learn.list_kernels import copy_nodes
-
         lists, space = self.lists, self.space
         starts, stops = lists.starts[nodes], lists.stops[nodes]
         ends = (stops - starts).cumsum()
         places, total = ends - (stops - starts), int(ends[-1])
         entries, rows = np.empty((len(lists.entries), total), np.int64), np.empty(total, np.int64)
         renamed = np.empty(lists.entries.shape[1], np.int32)
-        copy_nodes(lists.entries, starts, stops, places, entries, rows, renamed)
+        kernels.copy_nodes(lists.entries, starts, stops, places, entries, rows, renamed)
         y, weights = (each[rows] if len(each) else each for each in (lists.y, lists.weights))
         origins = rows if space.origins is None else space.origins[rows]
-        space = evolve(
-            space, origins=origins, team=ALONE, branch_of=np.empty(total, space.branch_of.dtype)
-        )
+        branch_of = np.empty(total, space.branch_of.dtype)
+        space = evolve(space, origins=origins, team=ALONE, branch_of=branch_of)
         return RowLevel(Lists(entries, places, ends, y, weights), self.summary.take(nodes), space)
+
+    def _spare(self, n_rows: int) -> Array:
+        return np.empty(n_rows + self.space.rules.most_branches, dtype=np.int64)
 
 
 def root_level(entries: Array, y: Array, weights: Array, space: Workspace) -> RowLevel:
@@ -143,29 +136,5 @@ def root_level(entries: Array, y: Array, weights: Array, space: Workspace) -> Ro
 
 
 def _summarise(lists: Lists, space: Workspace) -> Summary:
-    return summarise(
-        lists.entries[0], lists.starts, lists.stops, space.n_classes, lists.y, lists.weights
-    )
-
-
-def _partition(
-    children: Lists, entries: Array, firsts: Array, lasts: Array, space: Workspace
-) -> None:
-    from rulecraft.learn.list_kernels import partition
-
-    sizes = children.stops[lasts - 1] - children.starts[firsts]
-
-    def partition_tile(tile: Array) -> None:
-        parents = slice(tile[0], tile[1])
-        spare = np.empty(sizes[parents].max() + space.rules.most_branches + 1, dtype=np.int64)
-        partition(
-            entries[tile[2] : tile[3]],
-            firsts[parents],
-            lasts[parents],
-            children.starts,
-            children.stops,
-            space.branch_of,
-            spare,
-        )
-
-    space.team.map(partition_tile, tiles(sizes, len(entries), space.team))
+    n_classes = len(space.schema.classes)
+    return summarise(lists.entries[0], lists.starts, lists.stops, n_classes, lists.y, lists.weights)

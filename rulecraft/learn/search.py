@@ -1,26 +1,35 @@
 """Running the split search over sorted lists, and picking each node's best split."""
 
-from collections.abc import Sequence
-from itertools import pairwise, product
+from functools import cached_property
 from math import isqrt, log
 
 import numpy as np
 from attrs import frozen
 
 from rulecraft.data.table import Array
-from rulecraft.learn.entries import MISSING_RANK
+from rulecraft.learn import search_kernels as kernels
 from rulecraft.learn.impurity import Criterion, code_of, costs_of
+from rulecraft.learn.search_buffers import (
+    BLOCK,
+    COLUMN_GROUP,
+    CUT,
+    RUN,
+    Found,
+    Nodes,
+    Rows,
+    Scoring,
+    Scratch,
+)
 from rulecraft.learn.settings import Settings
-from rulecraft.learn.summaries import Summary
+from rulecraft.learn.summaries import NO_FLOATS, Summary
+from rulecraft.learn.tiles import Tile, tiles
 from rulecraft.model.schema import Schema
 from rulecraft.threads import Workers
 
 # Costs closer than this share of a node's size are a tie, so that rounding never picks a split.
 _TIE = 1e-12
-# Sharing less work than this between threads costs more than it saves.
-_LEAST_SHARED_CELLS = 40_000
-# Ctrl-C is noticed between tiles.
-_MOST_TILE_CELLS = 2**25
+_ANY_COLUMN = np.empty((0, 0), dtype=np.bool_)
+_ANY_RANK = np.empty((0, 0), dtype=np.int64)
 
 
 @frozen(eq=False)
@@ -35,6 +44,21 @@ class Rules:
     directions: Array
     most_categories: int
     counted: bool = False  # whether a weight is a number of observations
+
+    @cached_property
+    def n_unordered(self) -> int:
+        return int(self.slots.max()) + 1
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        code, by_ratio = code_of(self.criterion, searching=True), self.criterion == "gain_ratio"
+        return Scoring(
+            code, self.least_weight, self.most_branches, by_ratio, self.slots, self.directions, ()
+        )
+
+    @cached_property
+    def for_pairs(self) -> Scoring:
+        return self.scoring._replace(pair=(0, 1))
 
     def observations(self, summary: Summary) -> Array:
         return np.maximum(summary.weights if self.counted else summary.rows, 1)
@@ -94,7 +118,7 @@ class Splits:
 class Survey:
     """The gain in cost of each node's best split on each column: minus infinity if it has none.
 
-    Unless every column was asked for, only a node's best gains are exact; others may be too low.
+    Except under gain ratio, only a node's best gains are exact; others may be too low.
     """
 
     nodes: Array
@@ -105,14 +129,15 @@ class Survey:
 
     def best(self, scores: Array | None = None) -> Splits:
         """Each node's split with the highest gain, or other score. Ties go to the earlier column."""
-        slack = self.tolerances if scores is None else _TIE * 1e3
-        scores = self.gains if scores is None else scores
-        top = scores.max(axis=1)
-        columns = (scores >= (top - slack)[:, None]).argmax(axis=1)
-        rows = np.flatnonzero(top > -np.inf)
-        columns = columns[rows]
+        shape = len(self.nodes)
+        rows, columns = np.empty(shape, dtype=np.int64), np.empty(shape, dtype=np.int64)
+        if scores is None:
+            count = kernels.pick(self.gains, self.tolerances, rows, columns)
+        else:
+            count = kernels.pick(scores, np.full(shape, _TIE * 1e3), rows, columns)
+        rows, columns = rows[:count], columns[:count]
         gains = self.gains[rows, columns]
-        gains[np.abs(gains) <= self.tolerances[rows]] = 0.0
+        gains *= np.abs(gains) > self.tolerances[rows]
         return Splits(self.nodes[rows], columns, gains, self.cuts[rows, columns], self.members)
 
 
@@ -140,90 +165,63 @@ def search(
     nodes: Array,
     rules: Rules,
     team: Workers,
-    *,
     allowed: Array | None = None,
     windows: Array | None = None,
-    every_column: bool = False,
     steady: bool = False,
 ) -> Survey:
     """The best splits of these nodes. `windows` limits each to cuts after a range of ranks.
 
     The inexact gains of losing columns depend on how threads share the work, unless `steady`.
     """
-    from rulecraft.learn import search_kernels as kernels
-
     shape, width = (len(nodes), len(lists.entries)), summary.tallies.shape[1]
-    starts, stops, totals = lists.starts[nodes], lists.stops[nodes], summary.tallies[nodes]
     costs = costs_of(summary.tallies, rules.criterion, searching=True)
-    tolerances = _TIE * (totals[:, 2] if summary.is_numeric else summary.weights[nodes])
-    charges = (
-        tolls(summary, noise(summary, costs, rules), rules)[nodes] if rules.toll else 0 * tolerances
+    tolerances = _TIE * (summary.tallies[:, 2] if summary.is_numeric else summary.weights)
+    charged = rules.toll and rules.n_unordered
+    charges = tolls(summary, noise(summary, costs, rules), rules) if charged else NO_FLOATS
+    lowest = np.empty(shape[0] * (shape[1] + 1))
+    lowest.fill(np.inf)
+    found = Found(
+        costs=lowest[shape[0] :].reshape(shape),
+        cuts=np.zeros(shape, CUT),
+        members=np.empty((rules.n_unordered, lists.entries.shape[1]), np.int64),
+        lowest=lowest[: shape[0]],
     )
-    n_unordered = int(rules.slots.max()) + 1
-    found = kernels.Found(
-        costs=np.full(shape, np.inf),
-        cuts=np.zeros(shape, kernels.CUT),
-        members=np.empty((n_unordered, lists.entries.shape[1]), np.int64),
-        lowest=np.full(len(nodes), np.inf),
+    rows = Rows(lists.entries, lists.y, lists.weights)
+    level = Nodes(
+        open=nodes,
+        starts=lists.starts,
+        stops=lists.stops,
+        totals=summary.tallies,
+        centres=summary.means,
+        tolerances=tolerances,
+        tolls=charges,
+        allowed=_ANY_COLUMN if allowed is None else allowed,
+        windows=_ANY_RANK if windows is None else windows,
     )
-    arguments = (
-        kernels.Rows(lists.entries, lists.y, lists.weights),
-        kernels.Nodes(
-            starts,
-            stops,
-            totals,
-            summary.means[nodes] if summary.is_numeric else np.zeros(len(nodes)),
-            tolerances,
-            charges,
-            np.ones(shape, np.bool_) if allowed is None else allowed,
-            np.array([[0, MISSING_RANK]]).repeat(len(nodes), 0) if windows is None else windows,
-        ),
-        kernels.Rules(
-            code_of(rules.criterion, searching=True),
-            rules.least_weight,
-            rules.most_branches,
-            every_column or rules.criterion == "gain_ratio",
-            rules.slots,
-            rules.directions,
-        ),
-        found,
+    scoring = rules.for_pairs if width == 2 else rules.scoring
+
+    def search_tile(tile: Tile) -> None:
+        work = _scratch(tile, width, rules)
+        if rules.n_unordered:
+            kernels.search_categories(rows, level, scoring, found, work, tile)
+        if rules.n_unordered < shape[1]:
+            kernels.search_ordered(rows, level, scoring, found, work, tile)
+
+    team.map(search_tile, tiles(lists.starts, lists.stops, nodes, shape[1], team, not steady))
+    gains = costs[nodes, None] - found.costs
+    return Survey(nodes, gains, tolerances[nodes], found.cuts, found.members)
+
+
+def _scratch(tile: Tile, width: int, rules: Rules) -> Scratch:
+    # A scan of n rows stacks under 4 * sqrt(n) + 8 blocks, and finer scans of one add less again.
+    columns = min(tile.last_column - tile.first_column, COLUMN_GROUP)
+    blocks = (columns + 2) * (4 * isqrt(tile.longest) + 8)
+    runs = min(tile.longest, rules.most_categories)
+    return Scratch(
+        tallies=np.empty((max(blocks, 2 * runs), width)),
+        blocks=np.empty(blocks, BLOCK),
+        runs=np.empty(runs, RUN),
+        missing=np.empty((COLUMN_GROUP, width)),
+        left=np.empty(width),
+        nothing=np.zeros(width),
     )
-    sizes = stops - starts
-    longest = int(sizes.max(initial=0))
-    blocks = (min(shape[1], kernels.COLUMN_GROUP) + 2) * (4 * isqrt(longest) + 8)
-    runs = min(longest, rules.most_categories)
-
-    def search_tile(tile: Array) -> None:
-        work = kernels.Scratch(
-            tallies=np.empty((max(blocks, 2 * runs), width)),
-            blocks=np.empty(blocks, kernels.BLOCK),
-            runs=np.empty(runs, kernels.RUN),
-            missing=np.empty((kernels.COLUMN_GROUP, width)),
-            left=np.empty(width),
-            nothing=np.zeros(width),
-        )
-        if n_unordered:
-            kernels.search_categories(*arguments, work, tile)
-        if n_unordered < shape[1]:
-            kernels.search_ordered(*arguments, work, tile)
-
-    team.map(search_tile, tiles(sizes, shape[1], team, by_columns=not steady))
-    return Survey(nodes, costs[nodes, None] - found.costs, tolerances, found.cuts, found.members)
-
-
-def tiles(
-    sizes: Array, n_columns: int, team: Workers, *, by_columns: bool = True
-) -> Sequence[Array]:
-    """Ranges of nodes and of columns that share out the work evenly: by nodes where they can."""
-    cells = int(sizes.sum()) * n_columns
-    shares = max(min(team.count, cells // _LEAST_SHARED_CELLS), -(-cells // _MOST_TILE_CELLS))
-    if shares <= 1:
-        return [np.array([0, len(sizes), 0, n_columns])]
-    if int(sizes.max()) * n_columns * shares * 4 > cells and n_columns > 1 and by_columns:
-        node_edges = [0, len(sizes)]
-        column_edges = sorted({n_columns * i // shares for i in range(shares + 1)})
-    else:
-        marks = np.arange(1, shares * 4) * (cells / n_columns / (shares * 4))
-        node_edges = sorted({0, *np.searchsorted(sizes.cumsum(), marks).tolist(), len(sizes)})
-        column_edges = [0, n_columns]
-    return [np.array([*a, *b]) for a, b in product(pairwise(node_edges), pairwise(column_edges))]

@@ -1,4 +1,4 @@
-"""The exact split search, compiled.
+"""The exact split search, compiled. It is one file because numba's cache watches only one.
 
 A tally sums some rows: the weight of each class or, for regression, the weight, the weighted sum
 and the weighted sum of squares of the target, measured from the node's mean. Its cost is its weight
@@ -6,7 +6,7 @@ times its impurity, and the best split is the one whose branches cost least toge
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
@@ -14,91 +14,28 @@ from numpy import uint64 as at  # an unsigned index spares numba's test for a ne
 from rulecraft.compiled import kernel, step
 from rulecraft.data.table import Array
 from rulecraft.learn.entries import CLASS_MASK, MISSING_RANK, RANK_SHIFT, ROW_MASK, ROW_SHIFT
-
-ENTROPY, GINI, ERROR, ERROR_THEN_GINI, VARIANCE = range(5)
-_GINI_SHARE = 2.0**-22
+from rulecraft.learn.search_buffers import (
+    COLUMN_GROUP,
+    ENTROPY,
+    ERROR,
+    ERROR_THEN_GINI,
+    GINI,
+    VARIANCE,
+    Found,
+    Node,
+    Nodes,
+    Rows,
+    Scoring,
+    Scratch,
+)
+from rulecraft.learn.tiles import Tile
 
 # Up to this many categories, every way to divide them is tried where no shortcut is exact.
-FEW_CATEGORIES = 10
+_FEW_CATEGORIES = 10
 _POWER_STEPS = 6
 _SWEEPS = 8
-# Columns that share one stack of blocks.
-COLUMN_GROUP = 32
-
+_GINI_SHARE = 2.0**-22
 _N_LOG_N = np.arange(16_384) * np.log2(np.maximum(np.arange(16_384), 1))
-
-# The best split of one node on one column. `size` counts the rows up to an ordered cut, or the
-# categories listed in `Found.members`. Gain ratio needs the last two: the number of possible
-# thresholds, and the cost of the branches' sizes.
-CUT = np.dtype(
-    [
-        ("size", np.int32),
-        ("branches", np.int32),
-        ("missing", np.int32),
-        ("heaviest", np.int32),
-        ("choices", np.int32),
-        ("information", np.float64),
-    ],
-    align=True,
-)
-# Rows `low` to `high` of a column, within which no cut can cost less than `bound`.
-BLOCK = np.dtype([("column", np.int64), ("low", np.int64), ("high", np.int64), ("bound", float)])
-# The rows of one category.
-RUN = np.dtype(
-    [
-        ("entry", np.int64),
-        ("weight", float),
-        ("key", float),
-        ("order", np.int64),
-        ("branch", np.int64),
-    ]
-)
-
-
-class Rows(NamedTuple):
-    """Each column's sorted entries. `y` is empty for classes, and `weights` if there are none."""
-
-    entries: Array
-    y: Array
-    weights: Array
-
-
-class Nodes(NamedTuple):
-    """Each node's range in the lists, and what may be tried there."""
-
-    starts: Array
-    stops: Array
-    totals: Array
-    centres: Array
-    tolerances: Array  # costs this close are a tie
-    tolls: Array  # added to the cost for each category after the second
-    allowed: Array  # [node, column]
-    windows: Array  # [node, 2]: the least and the greatest rank that a cut may follow
-
-
-class Rules(NamedTuple):
-    criterion: int
-    least_weight: float
-    most_branches: int  # 2 unless splits are multiway
-    every_column: bool  # find each column's best split, not only the node's
-    slots: Array  # a column's row in `Found.members`; -1 if its values are ordered
-    directions: Array  # 1 if the answer may only rise with the column, -1 if only fall
-
-
-class Found(NamedTuple):
-    costs: Array  # [node, column], infinite where there is no split
-    cuts: Array
-    members: Array  # from a node's start: an entry for each category, with its branch for a rank
-    lowest: Array  # a cost that each node is known to reach, shared between threads
-
-
-class Scratch(NamedTuple):
-    tallies: Array
-    blocks: Array
-    runs: Array
-    missing: Array  # a tally for each column of a group
-    left: Array
-    nothing: Array
 
 
 @step
@@ -110,21 +47,17 @@ def _n_log_n(weight: float) -> float:
 
 
 @step
-def _sides(left: Array, extra: Array, total: Array, criterion: int) -> tuple[float, ...]:
+def _sides(
+    left: Array, extra: Array, total: Array, criterion: int, width: int
+) -> tuple[float, ...]:
     """The costs, then the weights, of `left + extra` and of the rest of `total`."""
     if criterion == VARIANCE:
         weight, first, second = left[0] + extra[0], left[1] + extra[1], left[2] + extra[2]
-        rest = total[0] - weight
-        return (
-            second - first * (first / weight) if weight > 0 else 0.0,
-            total[2] - second - (total[1] - first) * ((total[1] - first) / rest)
-            if rest > 0
-            else 0.0,
-            weight,
-            rest,
-        )
+        rest, other = total[0] - weight, total[1] - first
+        inside = second - first * (first / weight) if weight > 0 else 0.0
+        return inside, total[2] - second - other * (other / rest) if rest > 0 else 0.0, weight, rest
     weight = rest = inside = outside = top = other_top = 0.0
-    for k in range(len(total)):
+    for k in range(width):
         here = left[at(k)] + extra[at(k)]
         there = total[at(k)] - here
         weight, rest = weight + here, rest + there
@@ -147,152 +80,205 @@ def _sides(left: Array, extra: Array, total: Array, criterion: int) -> tuple[flo
 def measure(tallies: Array, criterion: int, nothing: Array, costs: Array) -> None:
     """The cost of each tally."""
     for i in range(len(tallies)):
-        costs[i] = _sides(tallies[i], nothing, tallies[i], criterion)[0]
+        costs[i] = _sides(tallies[i], nothing, tallies[i], criterion, len(nothing))[0]
 
 
 @step
-def _add_rows(rows: Rows, entries: Array, centre: float, tally: Array) -> None:
-    if len(rows.y):
+def _add_rows(
+    rows: Rows, entries: Array, low: int, high: int, centre: float, tally: Array, width: int
+) -> None:
+    if width == 3 and len(rows.y):
         weight = first = second = 0.0
-        for entry in entries:
-            row = at(entry >> ROW_SHIFT & ROW_MASK)
+        for i in range(low, high):
+            row = at(entries[at(i)] >> ROW_SHIFT & ROW_MASK)
             share, offset = rows.weights[row] if len(rows.weights) else 1.0, rows.y[row] - centre
             weight, first = weight + share, first + share * offset
             second += share * offset * offset
         tally[0], tally[1], tally[2] = tally[0] + weight, tally[1] + first, tally[2] + second
-    elif len(rows.weights):
-        for entry in entries:
-            tally[at(entry & CLASS_MASK)] += rows.weights[at(entry >> ROW_SHIFT & ROW_MASK)]
-    elif len(tally) == 2:
+    elif width == 2 and not len(rows.weights):
         ones = 0
-        for i in range(len(entries)):
+        for i in range(low, high):
             ones += entries[at(i)] & 1
-        tally[0], tally[1] = tally[0] + (len(entries) - ones), tally[1] + ones
+        tally[0], tally[1] = tally[0] + (high - low - ones), tally[1] + ones
     else:
-        for entry in entries:
-            tally[at(entry & CLASS_MASK)] += 1.0
+        for i in range(low, high):
+            row = at(entries[at(i)] >> ROW_SHIFT & ROW_MASK)
+            tally[at(entries[at(i)] & CLASS_MASK)] += (
+                rows.weights[row] if len(rows.weights) else 1.0
+            )
 
 
 @step
-def _blend(target: Array, keep: float, source: Array, add: float) -> None:
-    """`target = keep * target + add * source`, where `keep` is 0 or 1."""
+def _copy(target: Array, source: Array, width: int) -> None:
+    for k in range(width):
+        target[at(k)] = source[at(k)]
+
+
+@step
+def _add(target: Array, source: Array, times: float) -> None:
     for k in range(len(target)):
-        target[at(k)] = (target[at(k)] if keep else 0.0) + add * source[at(k)]
+        target[at(k)] += times * source[at(k)]
 
 
 @step
 def _block_end(entries: Array, low: int, size: int, high: int) -> int:
     """A place near `low + size` where the value changes."""
-    end = min(low + size, high)
-    if end == high:
-        return end
+    end = low + size
+    if end >= high:
+        return high
     rank = entries[at(end)] >> RANK_SHIFT
-    direction = 1 if entries[at(low)] >> RANK_SHIFT == rank else -1
-    while end < high and entries[at(end - (direction < 0))] >> RANK_SHIFT == rank:
-        end += direction
-    return end
+    if entries[at(end - 1)] >> RANK_SHIFT != rank:
+        return end
+    # The run of this value ends or, if it began after `low`, starts somewhere in a range to halve.
+    forward = entries[at(low)] >> RANK_SHIFT == rank
+    place, span = (end, high - end) if forward else (low, size)
+    while span > 1:
+        half = span >> 1
+        place += half * (entries[at(place + half)] >> RANK_SHIFT < rank + forward)
+        span -= half
+    return place + 1
 
 
 @step
-def _could_win(block: Any, node: int, nodes: Nodes, rules: Rules, found: Found) -> bool:
-    own, tolerance = found.costs[node, block.column], nodes.tolerances[node]
-    if not rules.every_column and block.bound > found.lowest[node] + 2 * tolerance:
+def _node(nodes: Nodes, found: Found, i: int) -> Node:
+    own = nodes.open[i]
+    return Node(
+        nodes.starts[own],
+        nodes.stops[own],
+        nodes.totals[own],
+        nodes.tolerances[own],
+        nodes.centres[own] if len(nodes.centres) else 0.0,
+        nodes.tolls[own] if len(nodes.tolls) else 0.0,
+        nodes.windows[i, 0] if len(nodes.windows) else 0,
+        nodes.windows[i, 1] if len(nodes.windows) else MISSING_RANK,
+        found.costs[i],
+        found.cuts[i],
+        found.lowest[i : i + 1],
+    )
+
+
+@step
+def _could_win(block: Any, node: Node, scoring: Scoring) -> bool:
+    if not scoring.every_column and block.bound > node.lowest[0] + 2 * node.tolerance:
         return False
-    earlier = block.low - nodes.starts[node] < found.cuts[node, block.column].size
-    return bool(block.bound < own + (tolerance if earlier else -tolerance))
+    earlier = block.low - node.start < node.cuts[at(block.column)].size
+    margin = node.tolerance if earlier else -node.tolerance
+    return bool(block.bound < node.costs[at(block.column)] + margin)
 
 
 @step
-def _search_ordered(
-    rows: Rows,
-    nodes: Nodes,
-    rules: Rules,
-    found: Found,
-    work: Scratch,
-    node: int,
-    first: int,
-    last: int,
-) -> None:
-    """Try every cut of the ordered columns from `first` to `last`, most of them wholesale.
+def _scan(rows: Rows, node: Node, scoring: Scoring, work: Scratch, block: Any, stacked: int) -> int:
+    """Try some cuts in a block, whose earlier rows `work.left` sums, and stack the blocks between.
 
-    Adding rows never lowers a cost, so no cut inside a block of rows beats the cost of the rows
-    before the block plus that of the rows after it. Each column is cut into coarse blocks, and only
-    those that could still win are cut finer.
+    Adding rows never lowers a cost, so no cut inside a block beats the cost of the rows before it
+    plus that of the rows after it. Only blocks that could still win are stacked. Returns the count.
     """
-    start, stop, total = nodes.starts[node], nodes.stops[node], nodes.totals[node]
-    centre, tolerance, left = nodes.centres[node], nodes.tolerances[node], work.left
-    least_rank, most_rank = nodes.windows[node, 0], nodes.windows[node, 1]
-    fresh, stacked, perfect = first, 0, False
-    while fresh < last or stacked:
-        if fresh < last:
-            column, low, high = fresh, start, stop
-            fresh += 1
-            if rules.slots[column] >= 0 or not nodes.allowed[node, column] or perfect:
+    column, low, high = at(block.column), block.low, block.high
+    start, stop, total, tolerance = node.start, node.stop, node.total, node.tolerance
+    least_rank, most_rank = node.least_rank, node.most_rank
+    entries, cut, criterion = rows.entries[column], node.cuts[column], scoring.criterion
+    left, missing, width = (
+        work.left,
+        work.missing[column % at(COLUMN_GROUP)],
+        len(scoring.pair) or len(total),
+    )
+    has_missing = entries[at(stop - 1)] >> RANK_SHIFT == MISSING_RANK
+    size, best = max(1, int(0.7 * math.sqrt(high - low))), node.costs[column]
+    before = _sides(left, work.nothing, total, criterion, width)[0] if low > start else 0.0
+    before_too = _sides(left, missing, total, criterion, width)[0] if has_missing else 0.0
+    while low < high:
+        end = _block_end(entries, low, size, high)
+        first_rank, rank = entries[at(low)] >> RANK_SHIFT, entries[at(end - 1)] >> RANK_SHIFT
+        _copy(work.tallies[at(stacked)], left, width)
+        _add_rows(rows, entries, low, end, node.centre, left, width)
+        bound = np.inf
+        for missing_left in range(1 + has_missing):
+            extra = missing if missing_left else work.nothing
+            inside, outside, weight, rest = _sides(left, extra, total, criterion, width)
+            if missing_left:
+                bound, before_too = min(bound, before_too + outside), inside
+            else:
+                bound, before = before + outside, inside
+            cost = inside + outside
+            if (
+                not cost < best + (tolerance if end - start < cut.size else -tolerance)
+                or end == stop
+            ):
                 continue
-            while high > low and rows.entries[column, high - 1] >> RANK_SHIFT == MISSING_RANK:
-                high -= 1
-            _blend(work.missing[column - first], 0.0, work.nothing, 0.0)
-            _add_rows(rows, rows.entries[column, high:stop], centre, work.missing[column - first])
-            _blend(left, 0.0, work.nothing, 0.0)
-            for i in range(low + 1, high if rules.every_column else 0):
-                step_up = (rows.entries[column, i] ^ rows.entries[column, i - 1]) >> RANK_SHIFT
-                found.cuts[node, column].choices += step_up > 0
-        else:
-            stacked -= 1
-            block = work.blocks[stacked]
-            if not _could_win(block, node, nodes, rules, found):
+            if min(weight, rest) < scoring.least_weight or not least_rank <= rank <= most_rank:
                 continue
-            column, low, high = block.column, block.low, block.high
-            _blend(left, 0.0, work.tallies[stacked], 1.0)
-        entries, missing, cut = (
-            rows.entries[column],
-            work.missing[column - first],
-            found.cuts[node, column],
-        )
-        has_missing = entries[stop - 1] >> RANK_SHIFT == MISSING_RANK
-        size = max(1, int(0.7 * math.sqrt(high - low)))
-        before = _sides(left, work.nothing, total, rules.criterion)[0]
-        before_too = _sides(left, missing, total, rules.criterion)[0] if has_missing else 0.0
-        while low < high:
-            end = _block_end(entries, low, size, high)
-            first_rank, rank = entries[at(low)] >> RANK_SHIFT, entries[at(end - 1)] >> RANK_SHIFT
-            divisible = first_rank < rank and first_rank <= most_rank and rank > least_rank
-            if divisible:
-                _blend(work.tallies[stacked], 0.0, left, 1.0)
-            _add_rows(rows, entries[low:end], centre, left)
-            bound = np.inf
-            for missing_left in range(1 + has_missing):
-                extra = missing if missing_left else work.nothing
-                cost, other, weight, rest = _sides(left, extra, total, rules.criterion)
+            if entries[at(end)] >> RANK_SHIFT == MISSING_RANK:
                 if missing_left:
-                    bound, before_too = min(bound, before_too + other), cost
-                else:
-                    bound, before = before + other, cost
-                cost += other
-                margin = tolerance if end - start < cut.size else -tolerance
-                if not cost < found.costs[node, column] + margin or end == stop:
                     continue
-                if min(weight, rest) < rules.least_weight or not least_rank <= rank <= most_rank:
+            elif scoring.directions[column]:
+                part = left[1] + extra[1]
+                if scoring.directions[column] * (part / weight - (total[1] - part) / rest) > 0:
                     continue
-                if entries[at(end)] >> RANK_SHIFT == MISSING_RANK:
-                    if missing_left:
-                        continue
-                elif rules.directions[column]:
-                    part = left[1] + extra[1]
-                    if rules.directions[column] * (part / weight - (total[1] - part) / rest) > 0:
-                        continue
-                found.costs[node, column], cut.size, cut.branches = cost, end - start, 2
-                cut.heaviest = rest > weight
-                cut.missing = 1 - missing_left if has_missing else cut.heaviest
-                if rules.every_column:
-                    cut.information = _n_log_n(weight + rest) - _n_log_n(weight) - _n_log_n(rest)
-                elif cost < found.lowest[node]:
-                    found.lowest[node], perfect = cost, cost <= tolerance
-            if divisible:
-                block = work.blocks[stacked]
-                block.column, block.low, block.high, block.bound = column, low, end, bound
-                stacked += _could_win(block, node, nodes, rules, found)
-            low = end
+            best = node.costs[column] = cost
+            cut.size, cut.branches, cut.heaviest = end - start, 2, rest > weight
+            cut.missing = 1 - missing_left if has_missing else cut.heaviest
+            node.lowest[0] = min(cost, node.lowest[0])
+            if scoring.every_column:
+                cut.information = _n_log_n(weight + rest) - _n_log_n(weight) - _n_log_n(rest)
+        inner = work.blocks[at(stacked)]
+        inner.column, inner.low, inner.high, inner.bound = column, low, end, bound
+        holds_cuts = (first_rank < rank) & (first_rank <= most_rank) & (rank > least_rank)
+        stacked += holds_cuts & _could_win(inner, node, scoring)
+        low = end
+    return stacked
+
+
+@step
+def _open_column(
+    rows: Rows, node: Node, scoring: Scoring, work: Scratch, column: int, block: Any
+) -> None:
+    """Make a column's rows with a value into a block, and sum those without one."""
+    entries, missing = rows.entries[at(column)], work.missing[at(column % COLUMN_GROUP)]
+    low, high, width = node.start, node.stop, len(scoring.pair) or len(missing)
+    if entries[at(high - 1)] >> RANK_SHIFT == MISSING_RANK:
+        while high > low and entries[at(high - 1)] >> RANK_SHIFT == MISSING_RANK:
+            high -= 1
+        _copy(missing, work.nothing, width)
+        _add_rows(rows, entries, high, node.stop, node.centre, missing, width)
+    elif entries[at(low)] >> RANK_SHIFT == entries[at(high - 1)] >> RANK_SHIFT:
+        high = low
+    for i in range(low + 1, high if scoring.every_column else 0):
+        node.cuts[column].choices += (entries[i] ^ entries[i - 1]) >> RANK_SHIFT > 0
+    block.column, block.low, block.high = column, low, high
+    _copy(work.left, work.nothing, width)
+
+
+@step
+def _is_allowed(nodes: Nodes, i: int, column: int) -> bool:
+    return not len(nodes.allowed) or bool(nodes.allowed[at(i), at(column)])
+
+
+@kernel
+def search_ordered(
+    rows: Rows, nodes: Nodes, scoring: Scoring, found: Found, work: Scratch, tile: Tile
+) -> None:
+    """Search a tile's ordered columns.
+
+    A group of columns is scanned coarsely first, so that a good cut rules out most finer work.
+    """
+    for i in range(tile.first_node, tile.last_node):
+        node, column, stacked = _node(nodes, found, i), tile.first_column, 0
+        while column < tile.last_column or stacked:
+            group_done = (column - tile.first_column) % COLUMN_GROUP == 0
+            if stacked and (group_done or column == tile.last_column):
+                stacked -= 1
+                if not _could_win(work.blocks[at(stacked)], node, scoring):
+                    continue
+                _copy(work.left, work.tallies[at(stacked)], len(scoring.pair) or len(work.left))
+            else:
+                column += 1
+                if scoring.slots[at(column - 1)] >= 0 or not _is_allowed(nodes, i, column - 1):
+                    continue
+                _open_column(rows, node, scoring, work, column - 1, work.blocks[at(stacked)])
+            scanned = at(work.blocks[at(stacked)].column)
+            stacked = _scan(rows, node, scoring, work, work.blocks[at(stacked)], stacked)
+            if node.costs[scanned] <= node.tolerance and not scoring.every_column:
+                column = tile.last_column  # no later column can beat a perfect split
 
 
 @step
@@ -317,17 +303,19 @@ def _sort_runs(runs: Array) -> None:
 
 
 @step
-def _cost_if_allowed(total: Array, rules: Rules, work: Scratch) -> tuple[float, float]:
+def _cost_if_allowed(total: Array, scoring: Scoring, work: Scratch) -> tuple[float, float]:
     """The cost of parting `work.left` from the rest; then the same, or infinity if too light."""
-    cost, other, weight, rest = _sides(work.left, work.nothing, total, rules.criterion)
-    allowed = min(weight, rest) > 0 and min(weight, rest) >= rules.least_weight
+    cost, other, weight, rest = _sides(
+        work.left, work.nothing, total, scoring.criterion, len(total)
+    )
+    allowed = min(weight, rest) > 0 and min(weight, rest) >= scoring.least_weight
     return cost + other, cost + other if allowed else np.inf
 
 
 @step
-def _key_by_mean(runs: Array, total: Array, rules: Rules, work: Scratch) -> None:
+def _key_by_mean(runs: Array, total: Array, scoring: Scoring, work: Scratch) -> None:
     """With two classes or numbers, a best division is a prefix of this order (Breiman, 1984)."""
-    scale = math.sqrt(total[2] / total[0]) if rules.criterion == VARIANCE else 1.0
+    scale = math.sqrt(total[2] / total[0]) if scoring.criterion == VARIANCE else 1.0
     for i in range(len(runs)):
         # Rounded, so that the order of the rows cannot part categories with equal means.
         runs[i].key = np.rint(work.tallies[i, 1] / runs[i].weight / scale * 2.0**36)
@@ -346,22 +334,22 @@ def _key_by_component(runs: Array, total: Array, work: Scratch) -> None:
             for k in range(len(total)):
                 key += direction[k] * (work.tallies[i, k] / runs[i].weight - total[k] / whole)
             runs[i].key, largest = key, max(largest, abs(key))
-        _blend(direction, 0.0, work.nothing, 0.0)
+        _copy(direction, work.nothing, len(total))
         for i in range(len(runs)):
-            _blend(direction, 1.0, work.tallies[i], runs[i].key / largest)
+            _add(direction, work.tallies[i], runs[i].key / largest)
 
 
 @step
 def _best_prefix(
-    runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch
+    runs: Array, total: Array, tolerance: float, scoring: Scoring, work: Scratch
 ) -> tuple[float, float]:
     """Divide in the order of the keys. Returns the cost, and the cost with no least weight."""
     _sort_runs(runs)
-    _blend(work.left, 0.0, work.nothing, 0.0)
+    _copy(work.left, work.nothing, len(total))
     best, unlimited, chosen = np.inf, np.inf, 0
     for i in range(len(runs) - 1):
-        _blend(work.left, 1.0, work.tallies[runs[i].order], 1.0)
-        plain, cost = _cost_if_allowed(total, rules, work)
+        _add(work.left, work.tallies[runs[i].order], 1.0)
+        plain, cost = _cost_if_allowed(total, scoring, work)
         unlimited = min(unlimited, plain)
         if cost < best - tolerance:
             best, chosen = cost, i
@@ -371,16 +359,18 @@ def _best_prefix(
 
 
 @step
-def _best_subset(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> float:
+def _best_subset(
+    runs: Array, total: Array, tolerance: float, scoring: Scoring, work: Scratch
+) -> float:
     """Try every division, in a Gray code that moves one category at each step."""
-    _blend(work.left, 0.0, work.nothing, 0.0)
+    _copy(work.left, work.nothing, len(total))
     best, chosen = np.inf, 0
     for i in range(1, 1 << (len(runs) - 1)):
         code, moved = i ^ (i >> 1), 0
         while not i >> moved & 1:
             moved += 1
-        _blend(work.left, 1.0, work.tallies[moved], 1.0 if code >> moved & 1 else -1.0)
-        cost = _cost_if_allowed(total, rules, work)[1]
+        _add(work.left, work.tallies[moved], 1.0 if code >> moved & 1 else -1.0)
+        cost = _cost_if_allowed(total, scoring, work)[1]
         if cost < best - tolerance:
             best, chosen = cost, code
     for i in range(len(runs)):
@@ -389,22 +379,22 @@ def _best_subset(runs: Array, total: Array, tolerance: float, rules: Rules, work
 
 
 @step
-def _climb(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch) -> float:
+def _climb(runs: Array, total: Array, tolerance: float, scoring: Scoring, work: Scratch) -> float:
     """Move one category at a time to the other branch, for as long as that helps."""
-    _blend(work.left, 0.0, work.nothing, 0.0)
+    _copy(work.left, work.nothing, len(total))
     for i in range(len(runs)):
-        _blend(work.left, 1.0, work.tallies[i], float(runs[i].branch))
-    best = _cost_if_allowed(total, rules, work)[1]
+        _add(work.left, work.tallies[i], float(runs[i].branch))
+    best = _cost_if_allowed(total, scoring, work)[1]
     for _ in range(_SWEEPS):
         before = best
         for i in range(len(runs)):
             change = 1.0 - 2.0 * runs[i].branch
-            _blend(work.left, 1.0, work.tallies[i], change)
-            cost = _cost_if_allowed(total, rules, work)[1]
+            _add(work.left, work.tallies[i], change)
+            cost = _cost_if_allowed(total, scoring, work)[1]
             if cost < best - tolerance:
                 best, runs[i].branch = cost, 1 - runs[i].branch
             else:
-                _blend(work.left, 1.0, work.tallies[i], -change)
+                _add(work.left, work.tallies[i], -change)
         if best == before:
             break
     return best
@@ -412,97 +402,105 @@ def _climb(runs: Array, total: Array, tolerance: float, rules: Rules, work: Scra
 
 @step
 def _divide_in_two(
-    runs: Array, total: Array, tolerance: float, rules: Rules, work: Scratch
+    runs: Array, total: Array, tolerance: float, scoring: Scoring, work: Scratch
 ) -> bool:
     """Set each category's branch to 0 or 1, if any division is allowed."""
-    by_mean, few = rules.criterion == VARIANCE or len(total) == 2, len(runs) <= FEW_CATEGORIES
+    by_mean, few = scoring.criterion == VARIANCE or len(total) == 2, len(runs) <= _FEW_CATEGORIES
     if by_mean or not few:
         if by_mean:
-            _key_by_mean(runs, total, rules, work)
+            _key_by_mean(runs, total, scoring, work)
         else:
             _key_by_component(runs, total, work)
-        best, unlimited = _best_prefix(runs, total, tolerance, rules, work)
+        best, unlimited = _best_prefix(runs, total, tolerance, scoring, work)
         if by_mean and best <= unlimited + tolerance:
             return best < np.inf
     if few:
-        return _best_subset(runs, total, tolerance, rules, work) < np.inf
-    return _climb(runs, total, tolerance, rules, work) < np.inf
+        return _best_subset(runs, total, tolerance, scoring, work) < np.inf
+    return _climb(runs, total, tolerance, scoring, work) < np.inf
 
 
 @step
-def _divide_by_value(runs: Array, rules: Rules) -> int:
+def _divide_by_value(runs: Array, scoring: Scoring) -> int:
     """Give each category a branch; those too light for one join the heaviest. Returns the count."""
     heaviest = branches = 0
     for i in range(len(runs)):
         heaviest = i if runs[i].weight > runs[heaviest].weight else heaviest
         runs[i].branch = branches
-        branches += runs[i].weight >= rules.least_weight
+        branches += runs[i].weight >= scoring.least_weight
     for i in range(len(runs)):
-        if runs[i].weight < rules.least_weight:
+        if runs[i].weight < scoring.least_weight:
             runs[i].branch = runs[heaviest].branch
     return branches
 
 
 @step
 def _search_categories(
-    rows: Rows, nodes: Nodes, rules: Rules, found: Found, work: Scratch, node: int, column: int
+    rows: Rows, node: Node, scoring: Scoring, work: Scratch, column: int, members: Array
 ) -> None:
     """Group a column's categories into branches. Missing values count as one more category."""
-    entries, total = rows.entries[column], nodes.totals[node]
-    start, stop = nodes.starts[node], nodes.stops[node]
+    entries, total = rows.entries[column], node.total
+    start, stop = node.start, node.stop
     if entries[start] >> RANK_SHIFT == entries[stop - 1] >> RANK_SHIFT:
         return
-    count, low, cheapest = 0, start, VARIANCE if rules.criterion == VARIANCE else ERROR
+    count, low, cheapest = 0, start, VARIANCE if scoring.criterion == VARIANCE else ERROR
     while low < stop:
         end = _block_end(entries, low, 1, stop)
-        _blend(work.tallies[count], 0.0, work.nothing, 0.0)
-        _add_rows(rows, entries[low:end], nodes.centres[node], work.tallies[count])
-        work.runs[count].weight = _sides(work.tallies[count], work.nothing, total, cheapest)[2]
+        _copy(work.tallies[count], work.nothing, len(total))
+        _add_rows(rows, entries, low, end, node.centre, work.tallies[count], len(total))
+        work.runs[count].weight = _sides(
+            work.tallies[count], work.nothing, total, cheapest, len(total)
+        )[2]
         work.runs[count].entry, count, low = entries[low], count + 1, end
     runs = work.runs[:count]
-    branches = _divide_by_value(runs, rules) if rules.most_branches > 2 else 0
-    if not 2 <= branches <= rules.most_branches:
-        if not _divide_in_two(runs, total, nodes.tolerances[node], rules, work):
+    branches = _divide_by_value(runs, scoring) if scoring.most_branches > 2 else 0
+    if not 2 <= branches <= scoring.most_branches:
+        if not _divide_in_two(runs, total, node.tolerance, scoring, work):
             return
         branches, flip = 2, runs[0].branch
         for i in range(count):
             runs[i].branch ^= flip
-    sums, cut = work.tallies[count : count + branches], found.cuts[node, column]
+    sums, cut = work.tallies[count : count + branches], node.cuts[column]
     for branch in range(branches):
-        _blend(sums[branch], 0.0, work.nothing, 0.0)
+        _copy(sums[branch], work.nothing, len(total))
     for i in range(count):
-        _blend(sums[runs[i].branch], 1.0, work.tallies[i], 1.0)
+        _add(sums[runs[i].branch], work.tallies[i], 1.0)
         row = runs[i].entry & ((1 << RANK_SHIFT) - 1)
-        found.members[rules.slots[column], start + i] = runs[i].branch << RANK_SHIFT | row
-    cost, most, whole, information = nodes.tolls[node] * (count - 2), 0.0, 0.0, 0.0
+        members[start + i] = runs[i].branch << RANK_SHIFT | row
+    cost, most, whole, information = node.toll * (count - 2), 0.0, 0.0, 0.0
     for branch in range(branches):
-        own, _, weight, _ = _sides(sums[branch], work.nothing, total, rules.criterion)
+        own, _, weight, _ = _sides(sums[branch], work.nothing, total, scoring.criterion, len(total))
         cost, whole, information = cost + own, whole + weight, information - _n_log_n(weight)
         if weight > most:
             most, cut.heaviest = weight, branch
     has_missing = runs[count - 1].entry >> RANK_SHIFT == MISSING_RANK
     cut.missing = runs[count - 1].branch if has_missing else cut.heaviest
     cut.size, cut.branches, cut.information = count, branches, information + _n_log_n(whole)
-    found.costs[node, column], found.lowest[node] = cost, min(cost, found.lowest[node])
-
-
-@kernel
-def search_ordered(
-    rows: Rows, nodes: Nodes, rules: Rules, found: Found, work: Scratch, tile: Array
-) -> None:
-    """Search the ordered columns of a tile: nodes `tile[0]:tile[1]`, columns `tile[2]:tile[3]`."""
-    for node in range(tile[0], tile[1]):
-        for first in range(tile[2], tile[3], COLUMN_GROUP):
-            last = min(first + COLUMN_GROUP, tile[3])
-            _search_ordered(rows, nodes, rules, found, work, node, first, last)
+    node.costs[column], node.lowest[0] = cost, min(cost, node.lowest[0])
 
 
 @kernel
 def search_categories(
-    rows: Rows, nodes: Nodes, rules: Rules, found: Found, work: Scratch, tile: Array
+    rows: Rows, nodes: Nodes, scoring: Scoring, found: Found, work: Scratch, tile: Tile
 ) -> None:
-    """Search the other columns of a tile."""
-    for node in range(tile[0], tile[1]):
-        for column in range(tile[2], tile[3]):
-            if rules.slots[column] >= 0 and nodes.allowed[node, column]:
-                _search_categories(rows, nodes, rules, found, work, node, column)
+    """Search a tile's unordered columns."""
+    for i in range(tile.first_node, tile.last_node):
+        node = _node(nodes, found, i)
+        for column in range(tile.first_column, tile.last_column):
+            slot = scoring.slots[column]
+            if slot >= 0 and _is_allowed(nodes, i, column):
+                _search_categories(rows, node, scoring, work, column, found.members[slot])
+
+
+@kernel
+def pick(scores: Array, slack: Array, rows: Array, columns: Array) -> int:
+    """List each row that has a score, with its first column within slack of the highest."""
+    count = 0
+    for row in range(len(scores)):
+        top, column = -np.inf, 0
+        for score in scores[row]:
+            top = max(top, score)
+        while scores[row, column] < top - slack[row]:
+            column += 1
+        rows[count], columns[count] = row, column
+        count += top > -np.inf
+    return count

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulecraft.data.table import Array
 from rulecraft.learn.entries import RANK_SHIFT, ROW_MASK, ROW_SHIFT
+from rulecraft.learn.list_kernels import pack_keys, rank_keys
 from rulecraft.threads import Workers
 
 # The columns of a row-major array share cache lines, so they are read a band of rows at a time.
@@ -17,8 +18,6 @@ def sorted_lists(
     columns: Sequence[Array], rows: Array | None, labels: Array | None, team: Workers
 ) -> Array:
     """The entries of the given rows (None for all), renumbered from 0: [column, place]."""
-    from rulecraft.learn.list_kernels import pack_keys, rank_keys
-
     n_rows = len(columns[0] if rows is None else rows)
     entries = np.empty((len(columns), n_rows), dtype=np.int64)
     class_bits = 0 if labels is None else int(labels.max()).bit_length()

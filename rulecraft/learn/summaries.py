@@ -1,16 +1,22 @@
 """The statistics of many nodes at once, as arrays, and their frozen form."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from rulecraft.data.table import Array
 from rulecraft.data.targets import Target
 from rulecraft.learn.entries import ROW_SHIFT
+from rulecraft.model.nodes import Leaf
 from rulecraft.model.stats import Counts, Moments, Stats
 
+_FEW_CLASSES = 4
+
 NO_FLOATS = np.empty(0)
+NO_NODES = np.empty(0, dtype=np.int64)
 
 
 @frozen(eq=False)
@@ -25,6 +31,11 @@ class Summary:
     tallies: Array
     means: Array
     raw: Array
+    weights: Array = field(init=False)
+
+    @weights.default
+    def _add_up(self) -> Array:
+        return self.tallies[:, 0] if self.means.size else _across(self.tallies)
 
     def __len__(self) -> int:
         return len(self.tallies)
@@ -34,22 +45,18 @@ class Summary:
         return bool(self.means.size)
 
     @property
-    def weights(self) -> Array:
-        return self.tallies[:, 0] if self.is_numeric else np.asarray(self.tallies.sum(axis=1))
-
-    @property
     def rows(self) -> Array:
-        return self.raw[:, 0] if self.is_numeric else np.asarray(self.raw.sum(axis=1))
+        return self.raw[:, 0] if self.is_numeric else _across(self.raw)
 
     @property
     def impure(self) -> Array:
         if self.is_numeric:
             return np.asarray(self.tallies[:, 2] > 0)
-        return np.asarray(self.tallies.max(axis=1) < self.weights)
+        return np.asarray(self.classes_present > 1)
 
     @property
     def classes_present(self) -> Array:
-        return np.asarray(np.count_nonzero(self.tallies, axis=1))
+        return _across(np.sign(self.tallies))
 
     @property
     def estimates(self) -> Array:
@@ -67,8 +74,27 @@ class Summary:
             return list(map(Moments, rows, *raw, *weighted))
         return list(map(Counts, as_tuples(self.raw.astype(np.int64)), as_tuples(self.tallies)))
 
+    def leaves(self) -> list[Leaf]:
+        """Each node as a leaf with its plain estimate. Every node must have some weight."""
+        if self.is_numeric or self.tallies.shape[1] > _FEW_CLASSES:
+            return list(map(Leaf, self.stats(), as_tuples(self.estimates)))
+        return list(map(_class_leaf, *self.raw.T.tolist(), *self.tallies.T.tolist()))
 
-def as_tuples(matrix: Array) -> list[tuple[float, ...]]:
+
+# Most nodes of a deep tree hold a few rows, so their counts recur and their leaves can be shared.
+@lru_cache(maxsize=8_192)
+def _class_leaf(*counts: float) -> Leaf:
+    half = len(counts) // 2
+    stats = Counts(tuple(map(int, counts[:half])), counts[half:])
+    return Leaf(stats, stats.estimate)
+
+
+def _across(matrix: Array) -> Array:
+    """The sum of each row. numpy's own is slow over a short axis."""
+    return np.asarray(np.einsum("ij->i", matrix))
+
+
+def as_tuples(matrix: Array) -> list[tuple[Any, ...]]:
     """The rows of a matrix, as tuples of Python numbers."""
     return list(zip(*matrix.T.tolist(), strict=True))
 

@@ -1,46 +1,40 @@
 """The roundest threshold between two neighbouring training values."""
 
 import math
-import sys
+from collections.abc import Sequence
 from datetime import date, datetime
 
-from rulecraft.model.schema import Bound, Kind, microseconds, moment_at
+import numpy as np
 
-_LARGEST = sys.float_info.max
+from rulecraft.learn.threshold_kernels import fill_between
+from rulecraft.model.schema import Kind, microseconds, moment_at
+
 _SECOND = 10**6
 _DAY = 86_400 * _SECOND
 _TIME_STEPS = (_DAY, 3_600 * _SECOND, 60 * _SECOND, *(10**power for power in range(6, -1, -1)))
 
 
-def threshold_between(below: float, above: float, kind: Kind) -> Bound:
-    """A threshold with `below <= threshold < above`, for the encoded values of a column."""
-    if kind == "number":
-        return number_between(below, above)
-    return _moment_between(int(below), int(above), kind)
+def numbers_between(below: Sequence[float], above: Sequence[float]) -> list[float]:
+    """For each gap, the shortest decimal in its middle half, or `below` where there is no room.
 
-
-def number_between(below: float, above: float) -> float:
-    """The shortest decimal in the middle half of the gap, or `below` where there is no room.
-
-    >>> number_between(2.0, 3.0), number_between(1.3, 1.5), number_between(7.0, 12.0)
-    (2.5, 1.4, 10.0)
+    >>> numbers_between([2, 1.3, 7], [3, 1.5, 12])
+    [2.5, 1.4, 10.0]
     """
-    if below < -_LARGEST:
-        below = max(min(above, 1.0) - 2 * max(abs(min(above, 1.0)), 1.0), -_LARGEST)
-    middle, reach = below / 2 + above / 2, above / 4 - below / 4
-    if 0 < reach < math.inf:
-        # The half holds at most one multiple of the first power of ten tried, and some of the next.
-        digits = -math.ceil(math.log10(2 * reach) + 1e-9)
-        for places in (digits, digits + 1, digits + 2):
-            candidate = (
-                round(middle, places) if abs(middle) < _LARGEST / 2 or places > -300 else middle
-            )
-            if abs(candidate - middle) <= reach and below <= candidate < above:
-                return candidate + 0.0
-    return below + 0.0
+    ends = np.array([below, above, below], dtype=np.float64)
+    fill_between(ends[0], ends[1], ends[2])
+    return [
+        near if 1e-7 < abs(near) < 1e22 else _tidied(near, float(below[i]), float(above[i]))
+        for i, near in enumerate(ends[2].tolist())
+    ]
 
 
-def _moment_between(below: int, above: int, kind: Kind) -> date:
+def _tidied(threshold: float, below: float, above: float) -> float:
+    """Far from 1, powers of ten are inexact, which leaves a short decimal wrong in its last bits."""
+    tidy = float(f"{threshold:.15g}")
+    return tidy if below <= tidy < above and math.isfinite(tidy) else threshold
+
+
+def moment_between(below: int, above: int, kind: Kind) -> date:
     """The start of a year, a month, a day, an hour and so on: the first that lies mid-gap."""
     middle = (below + above) // 2
     moment = moment_at(middle, "timestamp")

@@ -67,6 +67,13 @@ def walk(root: Node) -> Iterator[Node]:
             pending += node.children[::-1]
 
 
+def levels(roots: Sequence[Node]) -> Iterator[Sequence[Node]]:
+    """The roots, then all their children, and so on down."""
+    while roots:
+        yield roots
+        roots = [child for node in roots if type(node) is Split for child in node.children]
+
+
 def leaves(root: Node) -> Iterator[Leaf]:
     """The leaves, in rule order."""
     return (node for node in walk(root) if isinstance(node, Leaf))

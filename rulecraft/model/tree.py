@@ -7,7 +7,7 @@ from typing import TypeVar
 from attrs import frozen
 
 from rulecraft.model.arithmetic import FLOATS, first_largest, merits
-from rulecraft.model.nodes import Leaf, Node, Split, fold, leaves, walk
+from rulecraft.model.nodes import Leaf, Node, Split, fold, leaves, levels, walk
 from rulecraft.model.schema import Column, Label, Schema
 from rulecraft.model.text import draw, plural
 
@@ -48,10 +48,7 @@ class Tree:
 
     @cached_property
     def depth(self) -> int:
-        level, depth = [self.root], 0
-        while level := [c for node in level if isinstance(node, Split) for c in node.children]:
-            depth += 1
-        return depth
+        return len(list(levels([self.root]))) - 1
 
     @cached_property
     def tested_columns(self) -> tuple[Column, ...]:

@@ -10,7 +10,7 @@ from rulecraft.model.checks import require_model
 from rulecraft.model.forest import Model
 from rulecraft.model.text import show_estimate, show_value
 from rulecraft.review.rows import read_rows
-from rulecraft.scoring.flat import label_array
+from rulecraft.scoring.flat import flat
 from rulecraft.scoring.predict import predict, predict_proba
 from rulecraft.tabular import Listing
 
@@ -94,7 +94,7 @@ def squared_errors(model: Model, table: Table, truth: Target) -> Array:
 
 def predicted_codes(model: Model, table: Table) -> Array:
     """The position in `model.classes` of each row's predicted label."""
-    return np.searchsorted(label_array(model.classes), predict(model, table))
+    return np.searchsorted(flat(model).labels, predict(model, table))
 
 
 def _number_scores(model: Model, table: Table, truth: Target, weights: Array) -> NumberScores:

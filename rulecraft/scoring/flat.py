@@ -2,43 +2,75 @@
 
 import weakref
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress, pairwise
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from attrs import frozen
 
 from rulecraft.data.table import Array
+from rulecraft.model.arithmetic import merits
 from rulecraft.model.forest import Model, trees_of
-from rulecraft.model.nodes import Leaf, Split, walk
-from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
-from rulecraft.model.schema import Column, Label, position
+from rulecraft.model.nodes import Leaf, Split, levels
+from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
+from rulecraft.model.schema import Column, Schema, position
+from rulecraft.scoring.arrays import ARRAYS, best_classes
 
 # A row goes to `child`, or to `child + 1` if its value is above `threshold`, or to `missing`.
-# Category codes in `codes[first:last]` go to the matching `targets` instead. A leaf is a negative
-# `child`: the complement of its position among the leaves.
+# Category codes in `codes[first:last]` go to the matching `targets` instead. A leaf leads to itself,
+# and `leaf` is its position among the leaves; for a split it is -1.
 NODE = np.dtype(
     [
         ("threshold", np.float64),
         ("column", np.uint32),
-        ("child", np.int32),
-        ("missing", np.int32),
+        ("child", np.uint32),
+        ("missing", np.uint32),
         ("first", np.uint32),
         ("last", np.uint32),
-    ],
-    align=True,
+        ("leaf", np.int32),
+    ]
 )
 
 
 @frozen(eq=False)
 class FlatModel:
-    """The nodes of all trees, and for each leaf of each tree in turn, what it answers."""
+    """The nodes of all trees, the roots first, and the leaves of each tree in turn."""
 
+    schema: Schema
+    columns: tuple[Column, ...]  # those that are tested
     nodes: Array
-    roots: Array
     codes: Array
     targets: Array
-    values: Array  # [value's component, leaf]
-    rule_ids: Array
-    predictions: Array  # of single trees only
+    leaves: Sequence[Leaf]
+    ids_by_tree: Sequence[Sequence[int]]
+
+    @cached_property
+    def values(self) -> Array:
+        """[component, leaf]"""
+        return np.array(list(zip(*map(attrgetter("value"), self.leaves), strict=True)))
+
+    @cached_property
+    def rule_ids(self) -> Array:
+        return np.concatenate([np.array(ids, dtype=np.int64) for ids in self.ids_by_tree])
+
+    @cached_property
+    def predictions(self) -> Array:
+        """What each leaf of a single tree answers."""
+        if not self.schema.classes:
+            return np.asarray(self.values[0])
+        codes = best_classes(merits(self.schema, list(self.values), ARRAYS), len(self.leaves))
+        for i in [i for i, leaf in enumerate(self.leaves) if leaf.label is not None]:
+            codes[i] = self.schema.classes.index(self.leaves[i].label)
+        return self.labels.take(codes)
+
+    @cached_property
+    def labels(self) -> Array:
+        """The classes with their own type; text as objects, which numpy does not trim."""
+        classes = self.schema.classes
+        fits = all(isinstance(x, float) or (isinstance(x, int) and abs(x) < 2**63) for x in classes)
+        return np.array(classes, dtype=None if fits else object)
 
 
 _cache: dict[int, FlatModel] = {}
@@ -52,63 +84,79 @@ def flat(model: Model) -> FlatModel:
     return known
 
 
-def label_array(labels: Sequence[Label]) -> Array:
-    """Labels in an array that keeps their type; text as objects, which numpy does not trim."""
-    exact = (
-        not labels
-        or isinstance(labels[0], float)
-        or all(isinstance(label, int) and abs(label) < 2**63 for label in labels)
-    )
-    return np.array(labels, dtype=None if exact else object)
-
-
 def _flatten(model: Model) -> FlatModel:
     trees = trees_of(model)
-    slots = {column.name: (i, column) for i, column in enumerate(model.tested_columns)}
-    records: list[tuple[float, int, int, int, int, int]] = [(0.0, 0, 0, 0, 0, 0)] * len(trees)
-    lookups: list[tuple[int, int]] = []
-    leaves: list[Leaf] = []
-    for root, tree in enumerate(trees):
-        places = [root]
-        for node in walk(tree.root):
-            place = places.pop()
-            if isinstance(node, Leaf):
-                records[place] = (np.inf, 0, ~len(leaves), place, 0, 0)
-                leaves.append(node)
-                continue
-            child, count = len(records), len(node.children)
-            records += [records[0]] * count
-            places += range(child + count - 1, child - 1, -1)
-            records[place] = _record(node, *slots[node.question.column], child, lookups)
-    pairs = np.array(lookups, dtype=np.int32).reshape(-1, 2)
-    single = trees[0] if trees[0] is model else None
+    by_level = list(levels([tree.root for tree in trees]))
+    every: list[Any] = [node for level in by_level for node in level]
+    is_split = [type(node) is Split for node in every]
+    splits, inner = list(compress(every, is_split)), np.flatnonzero(is_split)
+    branches = np.zeros(len(every), dtype=np.int64)
+    branches[inner] = [len(split.children) for split in splits]
+    firsts = len(trees) + branches.cumsum() - branches
+
+    nodes = np.zeros(len(every), dtype=NODE)
+    nodes["child"] = nodes["missing"] = np.arange(len(every))
+    nodes["threshold"] = np.inf
+    before = _leaves_before(branches, firsts, list(map(len, by_level)))
+    nodes["leaf"] = np.where(branches, -1, before)
+    columns, lookups = _ask(nodes, inner, [s.question for s in splits], firsts[inner], model.schema)
+    in_order = np.argsort(nodes["leaf"], kind="stable")[len(splits) :]
+    codes, targets = np.array(lookups, dtype=np.uint32).reshape(-1, 2).T
+    leaves = list(map(every.__getitem__, in_order.tolist()))
+    sizes = np.diff(before[: len(trees)], append=len(leaves)).tolist()
+    ids = [tree.kept_ids or range(1, size + 1) for tree, size in zip(trees, sizes, strict=True)]
     return FlatModel(
-        nodes=np.array(records, dtype=NODE),
-        roots=np.arange(len(trees), dtype=np.int32),
-        codes=pairs[:, 0].astype(np.float64),
-        targets=pairs[:, 1].copy(),
-        values=np.array([leaf.value for leaf in leaves], dtype=np.float64).T.copy(),
-        rule_ids=np.concatenate([np.array(tree.rule_ids, dtype=np.int64) for tree in trees]),
-        predictions=label_array([single.prediction(leaf) for leaf in leaves] if single else []),
+        model.schema, columns, nodes, codes.astype(np.float64), targets.copy(), leaves, ids
     )
 
 
-def _record(
-    split: Split, slot: int, column: Column, child: int, lookups: list[tuple[int, int]]
-) -> tuple[float, int, int, int, int, int]:
-    match split.question:
-        case Threshold(_, at_most, missing):
-            return position(at_most), slot, child, child + missing, 0, 0
-        case Flag(_, missing):
-            return 0.5, slot, child, child + missing, 0, 0
-        case IsMissing():
-            return np.inf, slot, child, child + 1, 0, 0
-        case Groups(_, groups, missing, unseen):
-            first = len(lookups)
-            lookups += sorted(
-                (column.codes[category], child + branch)
-                for branch, group in enumerate(groups)
-                if branch != unseen
-                for category in group
-            )
-            return np.inf, slot, child + unseen, child + missing, first, len(lookups)
+def _leaves_before(branches: Array, firsts: Array, level_sizes: list[int]) -> Array:
+    """For each node, the leaves of earlier trees and of earlier branches."""
+    spans = [slice(*ends) for ends in pairwise(np.append(0, np.cumsum(level_sizes)).tolist())]
+    counts, before = (branches == 0).astype(np.int64), np.zeros_like(branches)
+    for level, below in reversed(list(pairwise(spans))):
+        running, starts = np.append(0, counts[below].cumsum()), firsts[level] - below.start
+        counts[level] += running[starts + branches[level]] - running[starts]
+        before[below] = running[:-1] - running[starts].repeat(branches[level])
+    before[spans[0]] = counts[spans[0]].cumsum() - counts[spans[0]]
+    for level, below in pairwise(spans):
+        before[below] += before[level].repeat(branches[level])
+    return before
+
+
+def _ask(
+    nodes: Array, places: Array, questions: list[Any], firsts: Array, schema: Schema
+) -> tuple[tuple[Column, ...], list[tuple[int, int]]]:
+    """Put the questions in their nodes. Gives the columns that they test, and the category codes."""
+    names = [question.column for question in questions]
+    tested = set(names)
+    columns = tuple(column for column in schema.columns if column.name in tested)
+    slots = {column.name: slot for slot, column in enumerate(columns)}
+    nodes["column"][places] = list(map(slots.__getitem__, names))
+    nodes["child"][places] = firsts
+    missing = [1 if type(question) is IsMissing else question.missing for question in questions]
+    nodes["missing"][places] = firsts + missing
+    nodes["threshold"][places] = [
+        each.at_most
+        if type(each) is Threshold and type(each.at_most) is float
+        else _threshold(each)
+        for each in questions
+    ]
+    lookups: list[tuple[int, int]] = []
+    for i in [i for i, question in enumerate(questions) if type(question) is Groups]:
+        node, question, first = nodes[places[i]], questions[i], int(firsts[i])
+        codes, node["first"] = schema.column(question.column).codes, len(lookups)
+        lookups += sorted(
+            (codes[category], first + branch)
+            for branch, group in enumerate(question.groups)
+            if branch != question.unseen
+            for category in group
+        )
+        node["child"], node["last"] = first + question.unseen, len(lookups)
+    return columns, lookups
+
+
+def _threshold(question: Question) -> float:
+    if isinstance(question, Threshold):
+        return position(question.at_most)
+    return 0.5 if isinstance(question, Flag) else np.inf

@@ -1,12 +1,31 @@
 """The compiled loop that sends rows down trees."""
 
-import numpy as np
+from typing import Any
 
-from rulecraft.compiled import kernel
+import numpy as np
+from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
+
+from rulecraft.compiled import kernel, step
 from rulecraft.data.table import Array
 
 # Rows that go down together. Their steps are independent, so the processor overlaps them.
-BLOCK = 128
+BLOCK = 64
+# Steps between two looks at which rows have arrived.
+_STEPS = 4
+
+
+@step
+def _next_place(node: Any, value: float, codes: Array, targets: Array) -> Any:
+    place = at(node.child) + at(value > node.threshold)
+    if node.first < node.last:
+        low, span = at(node.first), at(node.last) - at(node.first)
+        while span > 1:
+            half = span >> at(1)
+            low += half * at(codes[low + half] <= value)
+            span -= half
+        found = at(targets[low])
+        place = found if codes[low] == value else place
+    return at(node.missing) if value != value else place
 
 
 @kernel
@@ -24,31 +43,24 @@ def route(
     rows, places = scratch[0], scratch[1]
     for tree in range(reached.shape[0]):
         out = reached[tree]
-        if nodes[tree].child < 0:
+        if nodes[tree].leaf >= 0:
             for row in range(len(out)):
-                out[row] = ~nodes[tree].child
+                out[row] = nodes[tree].leaf
             continue
         for start in range(0, len(out), BLOCK):
             moving = min(BLOCK, len(out) - start)
             for i in range(moving):
                 rows[i], places[i] = start + i, tree
             while moving:
-                still = np.uint64(0)
+                for _ in range(_STEPS):
+                    for i in range(moving):
+                        node = nodes[places[at(i)]]
+                        value = cells[at(rows[at(i)] * row_step + column_starts[node.column])]
+                        places[at(i)] = _next_place(node, value, codes, targets)
+                still = at(0)
                 for i in range(moving):
-                    row, node = rows[i], nodes[places[i]]
-                    value = cells[np.uint64(row * row_step + column_starts[node.column])]
-                    place = node.child + (value > node.threshold)
-                    if node.first < node.last:
-                        low, span = np.int64(node.first), np.int64(node.last - node.first)
-                        while span > 1:
-                            half = span >> 1
-                            low += half * (codes[np.uint64(low + half)] <= value)
-                            span -= half
-                        found = targets[np.uint64(low)]
-                        place = found if codes[np.uint64(low)] == value else place
-                    place = node.missing if value != value else place
-                    child = nodes[np.uint64(place)].child
-                    out[row] = ~child
+                    row, place = rows[at(i)], places[at(i)]
+                    out[row] = leaf = nodes[place].leaf
                     rows[still], places[still] = row, place
-                    still += np.uint64(child >= 0)
+                    still += at(leaf < 0)
                 moving = int(np.int64(still))

@@ -1,8 +1,6 @@
 """Predictions, probabilities and rule ids."""
 
-import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -10,21 +8,12 @@ from rulecraft.data.conform import conform
 from rulecraft.data.inputs import as_table
 from rulecraft.data.table import Array, Table
 from rulecraft.errors import RulecraftError
-from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic
 from rulecraft.model.checks import require_model
 from rulecraft.model.forest import Forest, Model, class_merits, scores, values
-from rulecraft.scoring.flat import flat, label_array
+from rulecraft.model.schema import Column
+from rulecraft.scoring.arrays import ARRAYS, best_classes
+from rulecraft.scoring.flat import flat
 from rulecraft.threads import workers
-
-ARRAYS: Arithmetic[Array] = Arithmetic(
-    number=np.asarray,
-    add=lambda terms: reduce(operator.add, terms),
-    subtract=operator.sub,
-    multiply=operator.mul,
-    divide=operator.truediv,
-    exp=lambda power: np.exp(np.clip(power, -EXP_LIMIT, EXP_LIMIT)),
-    maximum=lambda terms: reduce(np.maximum, terms),
-)
 
 # Rows are scored in chunks that fit the processor's cache and give threads work to share.
 _CHUNK_ROWS = 32_768
@@ -42,13 +31,10 @@ def predict(model: Model, data: object, *, threads: int | None = None) -> Array:
         return for_each_row(model, data, lambda leaves: answers.take(leaves[0]), threads)
     if not model.classes:
         return for_each_row(model, data, lambda leaves: _values(model, leaves)[0], threads)
-    labels = label_array(model.classes)
 
     def vote(leaves: Array) -> Array:
-        merits = np.broadcast_arrays(
-            *class_merits(model, _scores(model, leaves), ARRAYS), leaves[0]
-        )
-        return labels.take(np.argmax(merits[:-1], axis=0))
+        merits = class_merits(model, _scores(model, leaves), ARRAYS)
+        return flat(model).labels.take(best_classes(merits, leaves.shape[1]))
 
     return for_each_row(model, data, vote, threads)
 
@@ -86,7 +72,7 @@ def for_each_row(
     from rulecraft.scoring.kernels import BLOCK, route
 
     table, form = as_table(data, empty_rows="keep"), flat(model)
-    cells, n_trees = _cells(model, table), len(form.roots)
+    cells, n_trees = _cells(form.columns, table), len(form.ids_by_tree)
 
     def score(start: int, stop: int) -> Array:
         leaves = np.empty((n_trees, stop - start), dtype=np.int64)
@@ -94,7 +80,7 @@ def for_each_row(
         route(*cells(start, stop), form.nodes, form.codes, form.targets, leaves, scratch)
         return answer(leaves)
 
-    size = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // max(n_trees, len(model.tested_columns))))
+    size = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // max(n_trees, len(form.columns))))
     if table.n_rows <= size:
         return score(0, table.n_rows)
     sample = score(0, 0)
@@ -108,8 +94,8 @@ def for_each_row(
     return result
 
 
-def _cells(model: Model, table: Table) -> Cells:
-    columns, matrix = model.tested_columns, table.matrix
+def _cells(columns: Sequence[Column], table: Table) -> Cells:
+    matrix = table.matrix
     if (
         matrix is not None
         and matrix.dtype == np.float64

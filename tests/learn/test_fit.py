@@ -17,7 +17,7 @@ from toolz import pipe
 
 import rulecraft as rc
 from rulecraft import curried
-from rulecraft.learn.thresholds import number_between
+from rulecraft.learn.thresholds import numbers_between
 from rulecraft.model.checks import check
 from rulecraft.model.nodes import Split, walk
 from rulecraft.model.questions import IsMissing
@@ -63,6 +63,8 @@ def test_every_form_of_a_table_gives_the_same_tree(credit, tmp_path):
         (1e9 + 1, 1e9 + 2, 1e9 + 1.5),
         (1.0, np.nextafter(1, 2), 1.0),
         (5, np.inf, 5),
+        (3e-40, 7.2e-40, 5e-40),
+        (1.1e60, 1.6e60, 1.3e60),
     ],
 )
 def test_thresholds_are_short(below, above, threshold):
@@ -73,7 +75,7 @@ def test_thresholds_are_short(below, above, threshold):
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2, unique=True).map(sorted))
 def test_a_threshold_is_finite_and_parts_its_neighbours(pair):
     below, above = pair
-    threshold = number_between(below, above)
+    (threshold,) = numbers_between([below], [above])
     assert np.isfinite(threshold)
     assert below <= threshold < above or above == -sys.float_info.max
 
