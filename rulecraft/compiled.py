@@ -15,12 +15,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, *, nogil: bool = True) -> F:
     """Compile on first use, release the GIL, and keep the result on disk where that is possible."""
     try:
-        return cast(F, njit(nogil=True, cache=True, **_OPTIONS)(function))
+        return cast(F, njit(nogil=nogil, cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable
-        return cast(F, njit(nogil=True, **_OPTIONS)(function))
+        return cast(F, njit(nogil=nogil, **_OPTIONS)(function))
+
+
+def brief(function: F) -> F:
+    """A kernel that is done sooner than it could win the GIL back, and so keeps it."""
+    return kernel(function, nogil=False)
 
 
 def step(function: F) -> F:

@@ -1,20 +1,19 @@
 """Bagging and random forests."""
 
-from itertools import count
 from math import isqrt, log2
 from numbers import Integral
 from typing import Literal, Unpack
 
 import numpy as np
-from attrs import evolve
+from toolz import partition_all
 
+from rulecraft.collector import full_collections_put_off
 from rulecraft.data.table import Array
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.greedy import Draw
-from rulecraft.learn.learner import learner_for, renumbered
+from rulecraft.learn.learner import learner_for
 from rulecraft.learn.memory import MemorySource
 from rulecraft.learn.preparing import memory_source
-from rulecraft.learn.pruning import pessimistic
 from rulecraft.learn.settings import Options, Settings, check_number, read_settings
 from rulecraft.learn.sources import Remote
 from rulecraft.model.arithmetic import merits
@@ -23,13 +22,15 @@ from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.tree import Tree
 from rulecraft.scoring.arrays import ARRAYS, best_classes
 from rulecraft.scoring.flat import flat
-from rulecraft.scoring.predict import leaf_index
+from rulecraft.scoring.predict import for_each_row
 from rulecraft.threads import ALONE, workers
 
 MaxFeatures = int | float | Literal["auto", "sqrt", "log2", "all"] | None
 
-# Trees whose out-of-bag answers wait to be added up, for each thread.
-_BATCH = 8
+# On a small table, trees grow side by side and share the cost of each level.
+_BATCH_CELLS = 2**21
+_MOST_IN_BATCH = 32
+_ROUND = 16
 
 
 def bag(
@@ -49,32 +50,30 @@ def bag(
     settings = _forest_settings(data, read_settings({"search": "greedy", "prune": None, **options}))
     source = memory_source(data, target, settings)
     schema, settings = source.schema, settings.for_schema(source.schema)
-    learner = learner_for(source, settings, ALONE)
-    n_columns, finished = len(schema.columns), count(1)
+    n_columns = len(schema.columns)
     drawn = _column_count(max_features, n_columns, bool(schema.classes))
+    size = int(np.clip(_BATCH_CELLS // (source.n_rows * n_columns), 1, _MOST_IN_BATCH))
+    learner, pool = learner_for(source, settings, ALONE), source.observations()
+    root = source.root(learner.rules, ALONE)
+    scale = 1.0 if source.weights is None or source.counted else source.weights
 
-    pool = source.observations()
-
-    def grow_one(index: int) -> tuple[Tree, Array, Array]:
-        random = np.random.default_rng([settings.seed, index])
-        repeats = np.bincount(random.choice(pool, len(pool)), minlength=source.n_rows)
-        inside, outside = np.flatnonzero(repeats), np.flatnonzero(repeats == 0)
+    def grow_batch(first: int) -> tuple[list[Tree], Array]:
+        random = np.random.default_rng([settings.seed, first])
+        samples = random.choice(pool, (min(size, n_trees - first), len(pool)))
+        repeats = np.array([np.bincount(each, minlength=source.n_rows) for each in samples])
         draw = Draw(drawn, n_columns, int(random.integers(2**63))) if drawn < n_columns else None
-        tree = learner.greedy(source.subset(inside, repeats[inside]), draw)
-        tree = learner.estimated(renumbered(pessimistic(tree)) if settings.prune else tree)
-        settings.report(next(finished), n_trees)
-        return tree, outside, _values(tree, source.subset(outside))
+        grown = learner.greedy_trees(root.samples(repeats * scale), schema, draw)
+        batch = list(map(learner.finished, grown))
+        return batch, _out_of_bag(Forest(tuple(batch), schema), source, repeats == 0)
 
-    trees, sums = [], np.zeros((len(schema.classes) or 1, source.n_rows))
-    votes = np.zeros(source.n_rows)
-    with workers(settings.threads) as team:
-        for first in range(0, n_trees, _BATCH * team.count):
-            batch = range(first, min(first + _BATCH * team.count, n_trees))
-            for tree, outside, values in team.map(grow_one, batch):
-                trees.append(tree)
-                sums[:, outside] += values
-                votes[outside] += 1
-    return Forest(tuple(trees), schema, oob_score=_score(source, sums, votes))
+    trees: list[Tree] = []
+    sums = np.zeros((1 + (len(schema.classes) or 1), source.n_rows))
+    with workers(settings.threads) as team, full_collections_put_off():
+        for firsts in partition_all(_ROUND * team.count, range(0, n_trees, size)):
+            for batch, out_of_bag in team.map(grow_batch, firsts):
+                trees, sums = trees + batch, sums + out_of_bag
+            settings.report(len(trees), n_trees)
+    return Forest(tuple(trees), schema, oob_score=_score(source, sums[1:], sums[0]))
 
 
 def _forest_settings(data: object, settings: Settings) -> Settings:
@@ -101,11 +100,13 @@ def _column_count(max_features: MaxFeatures, n_columns: int, has_classes: bool) 
     return max(1, int(max_features * n_columns))
 
 
-def _values(tree: Tree, rows: MemorySource) -> Array:
-    """What the tree answers for these rows: [component, row]."""
-    passing = evolve(tree)  # so that its flat form is not kept for as long as the forest
-    reached = np.concatenate([leaf_index(passing, part, threads=1) for part in rows.tables()])
-    return flat(passing).values[:, reached]
+def _out_of_bag(forest: Forest, source: MemorySource, unseen: Array) -> Array:
+    """For each row, the number of trees that did not see it, then the sums of their values."""
+    values = flat(forest).values
+    reached = np.hstack([for_each_row(forest, part, np.transpose, 1).T for part in source.tables()])
+    return np.array(
+        [unseen.sum(axis=0), *((each.take(reached) * unseen).sum(axis=0) for each in values)]
+    )
 
 
 def _score(source: MemorySource, sums: Array, votes: Array) -> float | None:

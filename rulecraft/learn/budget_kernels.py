@@ -1,6 +1,6 @@
 """Spending a budget of leaves on the best splits first, compiled."""
 
-from rulecraft.compiled import kernel, step
+from rulecraft.compiled import brief, step
 from rulecraft.data.table import Array
 
 
@@ -32,7 +32,7 @@ def _drop_top(heap: Array, last: int, gains: Array) -> None:
     heap[place] = heap[last]
 
 
-@kernel
+@brief
 def take_best_first(
     branches: Array, firsts: Array, gains: Array, budgets: Array, heap: Array, taken: Array
 ) -> None:

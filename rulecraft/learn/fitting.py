@@ -4,12 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Unpack
 
-from toolz import identity, pipe
-
+from rulecraft.collector import full_collections_put_off
 from rulecraft.learn.impurity import Criterion
-from rulecraft.learn.learner import Learner, learner_for, renumbered
+from rulecraft.learn.learner import Learner, learner_for
 from rulecraft.learn.preparing import memory_source
-from rulecraft.learn.pruning import pessimistic
 from rulecraft.learn.settings import Options, read_settings
 from rulecraft.learn.sources import Remote, Source
 from rulecraft.learn.validation import cross_validated
@@ -94,20 +92,12 @@ def learning(
 
 
 def learn(learner: Learner, source: Source) -> Tree:
-    if learner.settings.prune == "cv":
-        return cross_validated(learner, source)
-    tree: Tree = pipe(
-        unpruned(learner, source),
-        pessimistic if learner.settings.prune else identity,
-        renumbered,
-        learner.estimated,
-    )
-    return tree
-
-
-def unpruned(learner: Learner, source: Source) -> Tree:
-    """The tree that the chosen search grows."""
+    """Grow a tree by the chosen search, and prune it."""
     settings = learner.settings
+    if settings.prune == "cv":
+        return cross_validated(learner, source)
     # Every search fits the rows perfectly if nothing limits the tree, so "auto" saves the work.
     limited = settings.max_leaves or settings.max_depth or settings.search == "lookahead"
-    return (learner.looking_ahead(source) if limited else None) or learner.greedy(source)
+    with full_collections_put_off():
+        ahead = learner.looking_ahead(source) if limited else None
+        return learner.finished(ahead or learner.greedy(source))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from attrs import evolve, frozen
+from toolz import pipe
 
 from rulecraft.data.table import Array
 from rulecraft.learn.budget import Budget, best_first
@@ -9,14 +10,15 @@ from rulecraft.learn.complexity import leaf_prices, split_gains
 from rulecraft.learn.efforts import effort_for
 from rulecraft.learn.estimates import estimates, with_values
 from rulecraft.learn.greedy import Draw, Greedy
-from rulecraft.learn.growing import Search, grow
+from rulecraft.learn.growing import grow
 from rulecraft.learn.impurity import costs_of
 from rulecraft.learn.lookahead import Lookahead
 from rulecraft.learn.memory import MemorySource
 from rulecraft.learn.outline import Outline, outline
+from rulecraft.learn.pruning import pessimistic
 from rulecraft.learn.search import Rules, noise, rules_for, tolls
 from rulecraft.learn.settings import Settings
-from rulecraft.learn.sources import Source
+from rulecraft.learn.sources import Level, Source
 from rulecraft.model.nodes import Node, Split
 from rulecraft.model.questions import Groups
 from rulecraft.model.schema import Schema
@@ -64,22 +66,32 @@ class Learner:
     def limited_to(self, leaves: int) -> "Learner":
         return evolve(self, settings=evolve(self.settings, max_leaves=leaves))
 
-    def greedy(self, source: Source, draw: Draw | None = None) -> Tree:
+    def greedy(self, source: Source) -> Tree:
         """The textbook tree or, under a limit on leaves, the best-first one."""
-        if (leaves := self._leaves(source)) is None:
-            return self._grown(source, Greedy(self.settings, draw=draw))
-        shape = outline(self._grown(source, Greedy(self.settings, Budget(leaves), draw)))
+        return self.greedy_trees(source.root(self.rules, self.team), source.schema)[0]
+
+    def greedy_trees(self, roots: Level, schema: Schema, draw: Draw | None = None) -> list[Tree]:
+        """`greedy` for each of several roots at once."""
+        leaves = self._leaves(roots.summary.rows)
+        search = Greedy(self.settings, None if leaves is None else Budget(leaves), draw)
+        trees = [Tree(root, schema) for root in grow(roots, search, self.settings)]
+        return trees if leaves is None else list(map(self._best_first, trees, leaves[:, None]))
+
+    def _best_first(self, tree: Tree, leaves: Array) -> Tree:
+        shape = outline(tree)
         return renumbered(shape.rebuilt(best_first(shape.branches, self._gains(shape), leaves)))
 
     def looking_ahead(self, source: Source, price: float = 0.0) -> Tree | None:
         """The lookahead tree; None if the settings, or the work that they allow, rule it out."""
-        settings, leaves = self.settings, self._leaves(source)
+        settings, leaves = self.settings, self._leaves(np.array([source.n_rows]))
         if not isinstance(source, MemorySource) or settings.scoring == "gain_ratio":
             return None
         size = source.n_rows, len(source.features), None if leaves is None else int(leaves[0])
-        effort = effort_for(settings.search, *size, settings.depth_limit)
+        if (effort := effort_for(settings.search, *size, settings.depth_limit)) is None:
+            return None
         margin = _LOOKAHEAD_MARGIN if settings.prune == "cv" else 0.0
-        return effort and self._grown(source, Lookahead(settings, effort, leaves, price, margin))
+        search = Lookahead(settings, effort, leaves, price, margin)
+        return Tree(grow(source.root(self.rules, self.team), search, settings)[0], source.schema)
 
     def weigh(self, tree: Tree) -> Weighed:
         shape = outline(tree)
@@ -94,22 +106,23 @@ class Learner:
             chance=_BEST_OF_MANY * noises[0] / weight,
         )
 
-    def estimated(self, tree: Tree) -> Tree:
-        """A grown tree with its values shrunk and constrained, where either is asked for."""
+    def finished(self, tree: Tree) -> Tree:
+        """A grown tree pruned pessimistically, shrunk and constrained, as far as is asked for."""
+        pruning = [pessimistic, renumbered] if self.settings.prune == "pessimistic" else []
+        result: Tree = pipe(tree, *pruning, self._estimated)
+        return result
+
+    def _estimated(self, tree: Tree) -> Tree:
         if self.settings.shrinkage or self.rules.directions.any():
             return self.weigh(tree).finished(self.settings.shrinkage or 0.0)
         return tree
 
-    def _leaves(self, source: Source) -> Array | None:
-        """The limit on leaves, unless the depth is the tighter limit."""
+    def _leaves(self, rows: Array) -> Array | None:
+        """The limit on leaves for roots with so many rows, unless depth is the tighter limit."""
         most = self.settings.max_leaves
         if most is None or (self.rules.most_branches == 2 and most >= 2**self.settings.depth_limit):
             return None
-        return np.array([min(most, source.n_rows)])
-
-    def _grown(self, source: Source, search: Search) -> Tree:
-        (root,) = grow(source.root(self.rules, self.team), search, self.settings)
-        return Tree(root, source.schema)
+        return np.minimum(rows, float(most)).astype(np.int64)
 
     def _gains(self, shape: Outline) -> Array:
         """What each split gains as the search saw it: less the toll on its categories."""

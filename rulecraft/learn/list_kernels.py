@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
 
-from rulecraft.compiled import kernel, step
+from rulecraft.compiled import brief, kernel, step
 from rulecraft.data.table import Array
-from rulecraft.learn.entries import CLASS_MASK, MISSING_RANK, RANK_SHIFT, ROW_MASK, ROW_SHIFT
+from rulecraft.learn.entries import MISSING_RANK, RANK_SHIFT, ROW_MASK, ROW_SHIFT
 
 _MAGNITUDE = 2**63 - 1
 _INFINITY = 0x7FF << 52
+_ALL_BUT_ROW = ~(ROW_MASK << ROW_SHIFT)
 
 
 @step
@@ -73,7 +74,7 @@ def rank_keys(
     return count
 
 
-@kernel
+@brief
 def extent(starts: Array, stops: Array, nodes: Array) -> tuple[int, int]:
     """The rows of these nodes together, and of the largest."""
     total = longest = 0
@@ -182,29 +183,33 @@ def partition(
 
 
 @kernel
-def copy_nodes(
+def copy_rows(
     entries: Array,
     starts: Array,
     stops: Array,
+    wanted: Array,
     places: Array,
     copies: Array,
     origins: Array,
     renamed: Array,
 ) -> None:
-    """Copy each range of each list to `places[i]`, giving the rows new numbers, noted in `origins`."""
-    for node in range(len(starts)):
-        start, count, place = starts[node], stops[node] - starts[node], places[node]
-        for i in range(count):
-            row = entries[0, start + i] >> ROW_SHIFT & ROW_MASK
-            origins[place + i], renamed[row] = row, place + i
+    """Copy each range of each list to `places[i]`: all its rows, or those with `wanted[i, row]`.
+
+    The copies get new numbers, and `origins` notes their old ones.
+    """
+    for i in range(len(starts)):
+        place = places[i]
+        for entry in entries[0, starts[i] : stops[i]]:
+            row = at(entry >> ROW_SHIFT & ROW_MASK)
+            renamed[row] = -1
+            if not len(wanted) or wanted[i, row]:
+                origins[place], renamed[row] = row, place
+                place += 1
         for column in range(len(entries)):
-            rows, out = (
-                entries[column, start : start + count],
-                copies[column, place : place + count],
-            )
-            for i in range(count):
-                entry = rows[at(i)]
-                row = np.int64(renamed[at(entry >> ROW_SHIFT & ROW_MASK)])
-                out[at(i)] = (
-                    entry >> RANK_SHIFT << RANK_SHIFT | row << ROW_SHIFT | entry & CLASS_MASK
-                )
+            rows, out = entries[column, starts[i] : stops[i]], copies[column, places[i] : place]
+            read = written = at(0)
+            while written < at(len(out)):
+                entry = rows[read]
+                new = np.int64(renamed[at(entry >> ROW_SHIFT & ROW_MASK)])
+                out[written] = entry & _ALL_BUT_ROW | new << ROW_SHIFT
+                read, written = read + at(1), written + at(new >= 0)

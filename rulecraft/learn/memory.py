@@ -19,6 +19,7 @@ from rulecraft.threads import Workers
 
 _ORDERED_OBSERVATIONS = 500
 _MOST_OBSERVATIONS = 1_000_000
+_PART_ROWS = 2**15
 
 
 @frozen(eq=False)
@@ -53,11 +54,9 @@ class MemorySource:
         y = NO_FLOATS if n_classes else np.array(values)
         return root_level(entries, y, on_grid(self.weights), space)
 
-    def subset(self, rows: Array, repeats: Array | None = None) -> "MemorySource":
-        """These observations, each `repeats` times."""
+    def subset(self, rows: Array) -> "MemorySource":
+        """These observations."""
         weights = None if self.weights is None or self.counted else self.weights[rows]
-        if repeats is not None:
-            weights = repeats * (1.0 if weights is None else weights)
         target = evolve(self.target, values=self.target.values[rows])
         origins = rows if self.rows is None else self.rows[rows]
         return MemorySource(self.schema, self.features, target, weights, origins)
@@ -97,13 +96,14 @@ class MemorySource:
     def tables(self) -> Iterator[Table]:
         """The rows, in parts that are cheap to copy."""
         by_name = {series.column.name: series for series in self.features}
-        rows = np.arange(self.n_rows) if self.rows is None else self.rows
 
-        def table(part: Array) -> Table:
+        def table(start: int) -> Table:
+            stop = min(start + _PART_ROWS, self.n_rows)
+            part = slice(start, stop) if self.rows is None else self.rows[start:stop]
             return Table(
                 tuple(by_name),
-                len(part),
+                stop - start,
                 lambda name, _: Series(by_name[name].column, by_name[name].values[part]),
             )
 
-        return map(table, np.array_split(rows, 1 + len(rows) // 2**15))
+        return map(table, range(0, self.n_rows, _PART_ROWS))

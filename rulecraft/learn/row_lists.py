@@ -9,11 +9,13 @@ from rulecraft.data.table import Array
 from rulecraft.learn import list_kernels as kernels
 from rulecraft.learn.questions import questions_for
 from rulecraft.learn.search import Lists, Rules, Splits, Survey, search
-from rulecraft.learn.summaries import NO_NODES, Summary, summarise
+from rulecraft.learn.summaries import NO_NODES, Summary, on_grid, summarise
 from rulecraft.learn.tiles import Tile, tiles
 from rulecraft.model.questions import Question
 from rulecraft.model.schema import Schema
 from rulecraft.threads import ALONE, Workers
+
+_ALL_ROWS = np.empty((0, 0), dtype=np.bool_)
 
 
 @frozen(eq=False)
@@ -113,18 +115,32 @@ class RowLevel:
 
     def copies(self, nodes: Array) -> "RowLevel":
         """A level with a copy of each of these open nodes, for one thread to try splits on."""
-        lists, space = self.lists, self.space
+        lists, _, space = self._copied(
+            nodes, self.lists.stops[nodes] - self.lists.starts[nodes], _ALL_ROWS
+        )
+        return RowLevel(lists, self.summary.take(nodes), evolve(space, team=ALONE))
+
+    def samples(self, weights: Array) -> "RowLevel":
+        """A level with a copy of the root for each row of `weights`, less the rows of no weight."""
+        wanted = weights > 0
+        sizes = np.count_nonzero(wanted, axis=1)
+        lists, rows, space = self._copied(0 * sizes, sizes, wanted)
+        lists = evolve(lists, weights=on_grid(weights[np.arange(len(sizes)).repeat(sizes), rows]))
+        return RowLevel(lists, _summarise(lists, space), space)
+
+    def _copied(self, nodes: Array, sizes: Array, wanted: Array) -> tuple[Lists, Array, Workspace]:
+        """New lists, the old number of each of their rows, and a workspace for them."""
+        lists, space, ends = self.lists, self.space, sizes.cumsum()
+        entries = np.empty((len(lists.entries), ends[-1]), np.int64)
+        rows, renamed = np.empty(ends[-1], np.int64), np.empty(lists.entries.shape[1], np.int32)
         starts, stops = lists.starts[nodes], lists.stops[nodes]
-        ends = (stops - starts).cumsum()
-        places, total = ends - (stops - starts), int(ends[-1])
-        entries, rows = np.empty((len(lists.entries), total), np.int64), np.empty(total, np.int64)
-        renamed = np.empty(lists.entries.shape[1], np.int32)
-        kernels.copy_nodes(lists.entries, starts, stops, places, entries, rows, renamed)
+        kernels.copy_rows(
+            lists.entries, starts, stops, wanted, ends - sizes, entries, rows, renamed
+        )
         y, weights = (each[rows] if len(each) else each for each in (lists.y, lists.weights))
         origins = rows if space.origins is None else space.origins[rows]
-        branch_of = np.empty(total, space.branch_of.dtype)
-        space = evolve(space, origins=origins, team=ALONE, branch_of=branch_of)
-        return RowLevel(Lists(entries, places, ends, y, weights), self.summary.take(nodes), space)
+        space = evolve(space, origins=origins, branch_of=np.empty(len(rows), space.branch_of.dtype))
+        return Lists(entries, ends - sizes, ends, y, weights), rows, space
 
     def _spare(self, n_rows: int) -> Array:
         return np.empty(n_rows + self.space.rules.most_branches, dtype=np.int64)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
 
-from rulecraft.compiled import kernel, step
+from rulecraft.compiled import brief, kernel, step
 from rulecraft.data.table import Array
 from rulecraft.learn.entries import CLASS_MASK, MISSING_RANK, RANK_SHIFT, ROW_MASK, ROW_SHIFT
 from rulecraft.learn.search_buffers import (
@@ -76,7 +76,7 @@ def _sides(
     return weight - top + share * gini, rest - other_top + share * other_gini, weight, rest
 
 
-@kernel
+@brief
 def measure(tallies: Array, criterion: int, nothing: Array, costs: Array) -> None:
     """The cost of each tally."""
     for i in range(len(tallies)):
@@ -491,7 +491,7 @@ def search_categories(
                 _search_categories(rows, node, scoring, work, column, found.members[slot])
 
 
-@kernel
+@brief
 def pick(scores: Array, slack: Array, rows: Array, columns: Array) -> int:
     """List each row that has a score, with its first column within slack of the highest."""
     count = 0

@@ -1,7 +1,6 @@
 """The statistics of many nodes at once, as arrays, and their frozen form."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from rulecraft.learn.entries import ROW_SHIFT
 from rulecraft.model.nodes import Leaf
 from rulecraft.model.stats import Counts, Moments, Stats
 
-_FEW_CLASSES = 4
+_MANY_NODES = 200
 
 NO_FLOATS = np.empty(0)
 NO_NODES = np.empty(0, dtype=np.int64)
@@ -76,17 +75,19 @@ class Summary:
 
     def leaves(self) -> list[Leaf]:
         """Each node as a leaf with its plain estimate. Every node must have some weight."""
-        if self.is_numeric or self.tallies.shape[1] > _FEW_CLASSES:
-            return list(map(Leaf, self.stats(), as_tuples(self.estimates)))
-        return list(map(_class_leaf, *self.raw.T.tolist(), *self.tallies.T.tolist()))
+        if self.is_numeric or len(self) < _MANY_NODES:
+            return self._leaves()
+        # Most nodes of a deep tree hold a few rows, so their counts recur and leaves can be shared.
+        counts = np.hstack([self.raw, self.tallies])
+        _, firsts, kinds = np.unique(
+            counts @ np.sqrt(np.arange(counts.shape[1]) + np.pi), True, True
+        )
+        if not np.array_equal(counts[firsts][kinds], counts):
+            return self._leaves()
+        return list(map(self.take(firsts)._leaves().__getitem__, kinds.tolist()))
 
-
-# Most nodes of a deep tree hold a few rows, so their counts recur and their leaves can be shared.
-@lru_cache(maxsize=8_192)
-def _class_leaf(*counts: float) -> Leaf:
-    half = len(counts) // 2
-    stats = Counts(tuple(map(int, counts[:half])), counts[half:])
-    return Leaf(stats, stats.estimate)
+    def _leaves(self) -> list[Leaf]:
+        return list(map(Leaf, self.stats(), as_tuples(self.estimates)))
 
 
 def _across(matrix: Array) -> Array:

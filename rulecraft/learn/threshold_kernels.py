@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from rulecraft.compiled import kernel, step
+from rulecraft.compiled import brief, step
 from rulecraft.data.table import Array
 
 _LARGEST = sys.float_info.max
@@ -32,7 +32,7 @@ def _between(below: float, above: float) -> float:
     return below + 0.0
 
 
-@kernel
+@brief
 def fill_between(below: Array, above: Array, thresholds: Array) -> None:
     for i in range(len(below)):
         thresholds[i] = _between(below[i], above[i])

@@ -44,7 +44,7 @@ def cross_validated(learner: Learner, source: Source) -> Tree:
     capped, steps = learner.limited_to(most), fold_count(source) + 2
     whole = capped.weigh(capped.greedy(source))
     if _size(source) < FOLDS or not whole.shape.branches[0]:
-        return learner.estimated(whole.shape.tree)
+        return learner.finished(whole.shape.tree)
     bars, errors = _bars(whole.prices), np.zeros(())
     for done, (training, held_out) in enumerate(folds(source, settings.seed), start=1):
         settings.report(done, steps)

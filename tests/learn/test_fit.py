@@ -64,7 +64,7 @@ def test_every_form_of_a_table_gives_the_same_tree(credit, tmp_path):
         (1.0, np.nextafter(1, 2), 1.0),
         (5, np.inf, 5),
         (3e-40, 7.2e-40, 5e-40),
-        (1.1e60, 1.6e60, 1.3e60),
+        (1.1e60, 1.5e60, 1.3e60),
     ],
 )
 def test_thresholds_are_short(below, above, threshold):
