@@ -34,6 +34,7 @@ from rulecraft.learn.tiles import Tile
 _FEW_CATEGORIES = 10
 _POWER_STEPS = 6
 _SWEEPS = 8
+_SHORT_BLOCK = 256
 _GINI_SHARE = 2.0**-22
 _N_LOG_N = np.arange(16_384) * np.log2(np.maximum(np.arange(16_384), 1))
 
@@ -167,6 +168,30 @@ def _could_win(block: Any, node: Node, scoring: Scoring) -> bool:
 
 
 @step
+def _is_hopeless(rows: Rows, node: Node, scoring: Scoring, work: Scratch, block: Any) -> bool:
+    """Whether no cut in a short block can win, in the commonest case: plain counts of two classes.
+
+    There, looking every cut's entropy up without a branch is quicker than bounding any.
+    """
+    entries, size = rows.entries[at(block.column)], node.stop - node.start
+    plain = scoring.criterion == ENTROPY and not len(rows.weights) and not scoring.every_column
+    if not (len(scoring.pair) and plain and block.high - block.low <= _SHORT_BLOCK):
+        return False
+    if size >= len(_N_LOG_N) or entries[at(node.stop - 1)] >> RANK_SHIFT == MISSING_RANK:
+        return False
+    ones, all_ones, least, table = int(work.left[1]), int(node.total[1]), np.inf, _N_LOG_N
+    for n in range(block.low - node.start + 1, block.high - node.start + 1):
+        ones += entries[at(node.start + n - 1)] & 1
+        inside = table[at(n)] - table[at(ones)] - table[at(n - ones)]
+        rest, others = size - n, all_ones - ones
+        least = min(least, inside + table[at(rest)] - table[at(others)] - table[at(rest - others)])
+    if least <= node.lowest[0] + 2 * node.tolerance:
+        return False
+    node.costs[at(block.column)] = min(least, node.costs[at(block.column)])
+    return True
+
+
+@step
 def _scan(rows: Rows, node: Node, scoring: Scoring, work: Scratch, block: Any, stacked: int) -> int:
     """Try some cuts in a block, whose earlier rows `work.left` sums, and stack the blocks between.
 
@@ -275,6 +300,8 @@ def search_ordered(
                 if scoring.slots[at(column - 1)] >= 0 or not _is_allowed(nodes, i, column - 1):
                     continue
                 _open_column(rows, node, scoring, work, column - 1, work.blocks[at(stacked)])
+            if _is_hopeless(rows, node, scoring, work, work.blocks[at(stacked)]):
+                continue
             scanned = at(work.blocks[at(stacked)].column)
             stacked = _scan(rows, node, scoring, work, work.blocks[at(stacked)], stacked)
             if node.costs[scanned] <= node.tolerance and not scoring.every_column:
