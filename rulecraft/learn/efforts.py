@@ -42,7 +42,7 @@ _NESTED = Effort(
     inner=Effort(leaders=4, borrowed=2, rounds=3, screened=4, quantiles=3, reach=0.12),
 )
 
-_AUTO_WORK = 2e8
+_AUTO_WORK = 1e8
 _LOOKAHEAD_WORK = 4e9
 
 

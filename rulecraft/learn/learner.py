@@ -27,7 +27,6 @@ from rulecraft.threads import Workers
 
 # Guards against chance gains, in units of `noise`, for a tree that is to be cross-validated.
 _CATEGORY_TOLL = 1.0
-_LOOKAHEAD_MARGIN = 4.0
 _BEST_OF_MANY = 8.0
 
 
@@ -89,8 +88,7 @@ class Learner:
         size = source.n_rows, len(source.features), None if leaves is None else int(leaves[0])
         if (effort := effort_for(settings.search, *size, settings.depth_limit)) is None:
             return None
-        margin = _LOOKAHEAD_MARGIN if settings.prune == "cv" else 0.0
-        search = Lookahead(settings, effort, leaves, price, margin)
+        search = Lookahead(settings, effort, leaves, price)
         return Tree(grow(source.root(self.rules, self.team), search, settings)[0], source.schema)
 
     def weigh(self, tree: Tree) -> Weighed:

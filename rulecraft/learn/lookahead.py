@@ -15,7 +15,7 @@ from rulecraft.learn.growing import Search
 from rulecraft.learn.impurity import costs_of
 from rulecraft.learn.rollouts import Outcome, Trials
 from rulecraft.learn.row_lists import RowLevel
-from rulecraft.learn.search import Splits, Survey, noise
+from rulecraft.learn.search import Splits, Survey
 from rulecraft.learn.settings import Settings
 from rulecraft.learn.sources import Level
 
@@ -36,15 +36,13 @@ class Best:
 class Lookahead:
     """`leaves` is the most that each node of the level may end with; None if only depth limits it.
 
-    Each leaf costs `price`. A candidate must beat the greedy split by `margin` times the node's
-    noise to replace it.
+    Each leaf costs `price`.
     """
 
     settings: Settings
     effort: Effort
     leaves: Array | None
     price: float = 0.0
-    margin: float = 0.0
 
     def choose(self, level: Level, depth: int) -> tuple[Splits, Search]:
         assert isinstance(level, RowLevel)
@@ -69,7 +67,7 @@ class Lookahead:
 
     def _finisher(self) -> Search:
         inner = self.effort.inner
-        return Greedy(self.settings) if inner is None else evolve(self, effort=inner, margin=0.0)
+        return Greedy(self.settings) if inner is None else evolve(self, effort=inner)
 
     def _rivals(self, trials: Trials, survey: Survey) -> Array:
         """The first candidates to try against the greedy split, where it is not surely the best."""
@@ -94,13 +92,11 @@ class Lookahead:
     ) -> dict[int, Best]:
         """The new best of each node that has one. A node's first candidate is its greedy split."""
         costs = costs_of(level.summary.tallies, self.settings.scoring)
-        margins = self.margin * noise(level.summary, costs, level.space.rules)
         to_beat, winners = {node: each.to_beat for node, each in best.items()}, {}
         nodes, profits = candidates[:, 0].tolist(), outcome.profits.tolist()
         for i, node in enumerate(nodes):
             if profits[i] > to_beat.get(node, -np.inf):
-                lead = _TIE * costs[node] + (0.0 if node in to_beat else margins[node])
-                winners[node], to_beat[node] = i, profits[i] + lead
+                winners[node], to_beat[node] = i, profits[i] + _TIE * costs[node]
         splits = outcome.splits[np.argsort(outcome.splits[:, 0], kind="stable")]
         ends = splits[:, 0].searchsorted(np.arange(len(candidates) + 1)).tolist()
         splits[:, 0] = candidates[splits[:, 0], 0]

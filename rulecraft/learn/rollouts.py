@@ -14,8 +14,8 @@ from rulecraft.learn.row_lists import RowLevel
 from rulecraft.learn.search import Splits
 from rulecraft.learn.settings import Settings
 
-# Copies are made a few at a time, to bound their memory.
-_BATCH_CELLS = 2**21
+# Copies are made a few at a time, so that they stay in the cache and threads can share them.
+_BATCH_CELLS = 2**19
 
 
 @frozen(eq=False)

@@ -12,7 +12,14 @@ from rulecraft.learn.learner import Learner
 from rulecraft.learn.settings import Options, check_number
 from rulecraft.learn.sources import Source
 from rulecraft.learn.summaries import summary_of
-from rulecraft.learn.validation import FOLDS, fold_count, folds, shrinkages, squared_errors
+from rulecraft.learn.validation import (
+    FOLDS,
+    fold_count,
+    folds,
+    held_out_trial,
+    shrinkages,
+    squared_errors,
+)
 from rulecraft.tabular import Listing
 
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
@@ -72,15 +79,15 @@ def _sizes(sizes: Iterable[int] | None, most: int | None, n_rows: int) -> Sequen
 
 def _trial(learner: Learner, training: Source, held_out: Source) -> Array:
     """For each shrinkage: the squared error, that of a constant, the right labels, and the weight."""
-    trial = learner.weigh(learner.looking_ahead(training) or learner.greedy(training))
-    tree, amounts = trial.shape.tree, shrinkages(learner)
-    truth = summary_of(held_out.leaf_stats(tree))
-    errors = squared_errors(trial, truth, np.array([-np.inf, np.inf]), amounts)
+    tree = learner.looking_ahead(training) or learner.greedy(training)
+    trial, amounts = held_out_trial(learner, tree, held_out), shrinkages(learner)
+    shape, truth = trial.weighed.shape, trial.truth
+    errors = squared_errors(trial, np.array([-np.inf, np.inf]), amounts)
 
     def hits(amount: float) -> float:
         if not tree.classes:
             return 0.0
-        shrunk = trial.shape.rebuilt(trial.shape.branches > 0, trial.values(amount))
+        shrunk = shape.rebuilt(shape.branches > 0, trial.weighed.values(amount))
         labels = [tree.classes.index(shrunk.prediction(leaf)) for leaf in shrunk.leaves]
         return float(truth.tallies[np.arange(len(labels)), labels].sum())
 
