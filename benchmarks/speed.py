@@ -168,12 +168,12 @@ def writing(folder):
     for name, (ours, peer, other) in rows.items():
         if wanted(name):
             compare(name, best_time(ours), {peer: best_time(other)})
-    small = rc.prune(tree, max_leaves=250)
+    small = rc.prune(tree, max_leaves=100)
     for name, ours in {
         "export SQL, forest": lambda: rc.to_sql_query(forest, "duckdb", table="t"),
         "export sympy, tree": lambda: rc.to_sympy(tree),
         "export SVG, tree": lambda: rc.to_svg(tree),
-        "export LaTeX, 250 leaves": lambda: rc.to_latex(small),
+        "export LaTeX, 100 leaves": lambda: rc.to_latex(small),
     }.items():
         if wanted(name):
             print(f"{name:44}{best_time(ours):10.3g}")

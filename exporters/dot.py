@@ -38,11 +38,13 @@ def _statements(node: Caption, parent: int | None, numbers: Iterator[int]) -> It
 
 
 def _label(*paragraphs: str) -> str:
-    lines = (
-        line
-        for text in paragraphs
-        for line in wrap(text, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …")
-    )
+    lines = (line for text in paragraphs for line in _wrapped(text))
     # Graphviz expands backslash codes and HTML entities in labels.
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'
+
+
+def _wrapped(text: str) -> list[str]:
+    if len(text) <= _LINE_LENGTH:
+        return [text] if text else []
+    return wrap(text, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …")

@@ -3,10 +3,12 @@
 numba's cache does not notice changes in other files, so a kernel calls only code in its own file.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,3 +33,20 @@ def brief(function: F) -> F:
 def step(function: F) -> F:
     """A part of a kernel: only kernels can call it, which makes it quicker to compile."""
     return cast(F, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+@contextmanager
+def before_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if anything in the block has to be compiled, and not just loaded."""
+    waiting = [announce]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            while waiting:
+                waiting.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

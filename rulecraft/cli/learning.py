@@ -148,7 +148,7 @@ def fit(
         raise RulecraftError("--max-features is for a forest. Add --trees.")
     if trees is not None and algorithm is not None:
         raise RulecraftError("--algorithm makes one tree, which conflicts with --trees. Drop one.")
-    with _opened(data, table, bins, options) as (rows, keywords), _progress_bar() as progress:
+    with _opened(data, table, bins, options) as (rows, keywords), _progress() as progress:
         model: Model
         if trees is None:
             model = getattr(rc, algorithm or "fit")(rows, target, progress=progress, **keywords)
@@ -175,7 +175,7 @@ def sizes(
 ) -> None:
     """Show held-out score against the number of leaves, up to --max-leaves, to choose a size."""
     protect(output, data)
-    with _opened(data, table, bins, options) as (rows, keywords), _progress_bar() as progress:
+    with _opened(data, table, bins, options) as (rows, keywords), _progress() as progress:
         curve = rc.size_curve(rows, target, progress=progress, **keywords)
     emit_listing(curve, form, output)
 
@@ -259,8 +259,19 @@ def _number_or_word(text: str) -> Any:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """A bar on a terminal, which leaves no trace."""
+def _progress() -> Iterator[Callable[[int, int], None] | None]:
+    """A word on why a first fit waits and, on a terminal, a bar that leaves no trace."""
+    from rulecraft.compiled import before_compiling
+
+    with (
+        before_compiling(lambda: say("Compiling the learner for this machine. This is done once.")),
+        _bar() as bar,
+    ):
+        yield bar
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return

@@ -20,7 +20,7 @@ FOLDS = 5
 _SHRINKAGES = (0.0, 1.0, 2.0, 3.5, 5.0, 7.0, 10.0)
 # The skill that doubling the leaves must add, at a skill of one half. It falls to nothing toward
 # both ends, so that neither a faint signal nor the last errors of a near-perfect tree are given up.
-_SKILL_PER_DOUBLING = 0.029
+_SKILL_PER_DOUBLING = 0.028
 _FEW_ROWS = 300
 _MANY_ROWS = 100_000
 # Lookahead gets more leaves than were chosen, and the price decides which stay. It gets some even
@@ -160,7 +160,7 @@ def _choose(learner: Learner, whole: Weighed, trials: Sequence[Trial]) -> Choice
     shares = np.round(errors / (errors[0, 0] or 1.0), 9)
     least = shares.min(axis=0)
     skill = np.clip(1 - least.min(), 0, 1)
-    keep = _SKILL_PER_DOUBLING * (2 * skill) ** 0.25 * (2 - 2 * skill) ** 0.5
+    keep = _SKILL_PER_DOUBLING * (4 * skill * (1 - skill)) ** 0.25
     step = int(np.argmin(least + (0 if learner.settings.max_leaves else keep * np.log2(leaves))))
     # No split found greedily holds up; one found by lookahead must be far better than any of them.
     price = float(bars[step]) if step else 2 * float(max(whole.prices[0], whole.chance))

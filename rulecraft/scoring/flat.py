@@ -34,6 +34,9 @@ NODE = np.dtype(
 )
 
 
+_FEW_CATEGORIES = 128
+
+
 @frozen(eq=False)
 class FlatModel:
     """The nodes of all trees, the roots first, and the leaves of each tree in turn."""
@@ -145,15 +148,19 @@ def _ask(
     lookups: list[tuple[int, int]] = []
     for i in [i for i, question in enumerate(questions) if type(question) is Groups]:
         node, question, first = nodes[places[i]], questions[i], int(firsts[i])
-        codes, node["first"] = schema.column(question.column).codes, len(lookups)
-        lookups += sorted(
-            (codes[category], first + branch)
-            for branch, group in enumerate(question.groups)
-            if branch != question.unseen
-            for category in group
-        )
+        node["first"] = len(lookups)
+        lookups += _lookups(question, schema.column(question.column), first)
         node["child"], node["last"] = first + question.unseen, len(lookups)
     return columns, lookups
+
+
+def _lookups(question: Groups, column: Column, first: int) -> list[tuple[int, int]]:
+    """Codes in order, with their nodes. Among few, all are listed, and need no search."""
+    few = range(len(column.categories) if len(column.categories) <= _FEW_CATEGORIES else 0)
+    found = dict.fromkeys(few, first + question.unseen)
+    for branch, group in enumerate(question.groups):
+        found.update((column.codes[category], first + branch) for category in group)
+    return sorted(found.items())
 
 
 def _threshold(question: Question) -> float:

@@ -17,14 +17,15 @@ _STEPS = 4
 @step
 def _next_place(node: Any, value: float, codes: Array, targets: Array) -> Any:
     place = at(node.child) + at(value > node.threshold)
-    if node.first < node.last:
+    if node.first < node.last and value == value:
         low, span = at(node.first), at(node.last) - at(node.first)
+        if codes[low + span - at(1)] == span - at(1):  # every code up to the last is listed
+            low, span = low + min(at(value), span - at(1)), at(1)
         while span > 1:
             half = span >> at(1)
             low += half * at(codes[low + half] <= value)
             span -= half
-        found = at(targets[low])
-        place = found if codes[low] == value else place
+        place += at(codes[low] == value) * (at(targets[low]) - place)
     return at(node.missing) if value != value else place
 
 

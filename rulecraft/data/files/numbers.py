@@ -90,7 +90,7 @@ def settle_marks(columns: Sequence[Sequence[str]], separator: str) -> list[Mark]
     in_file = {
         mark
         for marks, texts in zip(shown, filled, strict=True)
-        if marks and all(map(is_number, texts))
+        if marks and (all_match(PLAIN, texts) or all(map(is_number, texts)))
         for mark in marks
     }
     if in_file == {"."} or (in_file == {","} and not usually_point):
