@@ -44,7 +44,8 @@ def measure(x, y):
 
 def main():
     print(
-        f"{'table':32}{'shape':>12}{'greedy':>8}{'ours':>7}{'best':>7}{'closed':>8}{'ours, s':>9}{'theirs':>8}"
+        f"{'table':32}{'shape':>12}{'greedy':>8}{'ours':>7}{'best':>7}"
+        f"{'closed':>8}{'ours, s':>9}{'theirs':>8}"
     )
     closed, shares = [], []
     for name, x, y in tables():

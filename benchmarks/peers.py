@@ -148,7 +148,7 @@ def _categorical(x):
 
 
 def _coded(x):
-    """Categories as ordinal codes: cheaper for scikit-learn than one-hot columns or its own sets."""
+    """Categories as ordinal codes: the cheapest form for scikit-learn."""
     text = _text_columns(x)
     return x.assign(**{name: pd.factorize(x[name], sort=True)[0] for name in text}) if text else x
 

@@ -16,7 +16,7 @@ import rulecraft
 from rulecraft.model.forest import Forest
 from rulecraft.model.tree import Tree
 
-__all__ = rulecraft.__all__
+__all__ = dir(rulecraft)
 
 
 def __getattr__(name: str) -> Any:

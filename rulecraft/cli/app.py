@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and errors as one line."""
 
+import gc
 import io
 import os
 import signal
@@ -64,6 +65,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # A command is mostly imports, whose objects last: collecting often, or at exit, wastes time.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
@@ -78,6 +81,7 @@ def main() -> None:
         # What is still buffered would fail again as Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else _fail(str(error))
+    gc.freeze()
     sys.exit(status)
 
 

@@ -131,9 +131,7 @@ def fit(
     trees: Annotated[int | None, Option(help="Grow a random forest of this many trees.")] = None,
     max_features: Annotated[
         str | None,
-        Option(
-            help="The columns that each split of a forest sees: a count, a share, sqrt, log2 or all."
-        ),
+        Option(help="Columns that a forest's split sees: a count, a share, sqrt, log2 or all."),
     ] = None,
     table: Table = None,
     bins: Bins = None,
@@ -285,14 +283,11 @@ def _bar() -> Iterator[Callable[[int, int], None] | None]:
 
 def _describe(model: "Model") -> None:
     """Say what was inferred, so that a wrong guess is noticed."""
-    schema, rows = (
-        model.schema,
-        "" if isinstance(model, rc.Forest) else f" from {plural(model.root.stats.rows, 'row')}",
-    )
-    classes = f" ({_some(list(map(show_value, model.classes)))})" if model.classes else ""
-    say(
-        f"Task: {'classification' if classes else 'regression'} of {show_name(schema.target or '')}{classes}{rows}."
-    )
+    schema, target = model.schema, show_name(model.schema.target or "")
+    labels = _some(list(map(show_value, model.classes)))
+    task = f"classification of {target} ({labels})" if labels else f"regression of {target}"
+    rows = "" if isinstance(model, rc.Forest) else f" from {plural(model.root.stats.rows, 'row')}"
+    say(f"Task: {task}{rows}.")
     for kind, columns in groupby(lambda column: column.kind, schema.columns).items():
         say(f"{KIND_IN_WORDS[kind].capitalize()}: {_some([show_name(c.name) for c in columns])}.")
 

@@ -10,6 +10,7 @@ from attrs import frozen
 from rulecraft.data.table import Array
 from rulecraft.learn.budget_kernels import take_best_first
 from rulecraft.learn.search import Splits
+from rulecraft.learn.summaries import NO_FLOATS, NO_NODES
 
 
 @frozen(eq=False)
@@ -17,11 +18,11 @@ class Budget:
     """The leaves allowed under each root, and the splits so far of all nodes, level by level."""
 
     leaves: Array
-    branches: Array = np.empty(0, dtype=np.int64)
-    gains: Array = np.empty(0)
+    branches: Array = NO_NODES
+    gains: Array = NO_FLOATS
 
     def afford(self, splits: Splits, n_nodes: int) -> tuple[Splits, "Budget"]:
-        """Those of the next level's splits that are within reach, and the budget with them noted."""
+        """The next level's splits that are within reach, and the budget with them noted."""
         places = len(self.branches) + splits.nodes
         branches = np.concatenate([self.branches, np.zeros(n_nodes, dtype=np.int64)])
         gains = np.concatenate([self.gains, np.zeros(n_nodes)])

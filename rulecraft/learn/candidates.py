@@ -29,7 +29,7 @@ def leaders(survey: Survey, count: int) -> Array:
 
 
 def spread(level: RowLevel, candidates: Array, count: int) -> Array:
-    """Cuts near `count` evenly spaced quantiles of each candidate's column, however little they gain."""
+    """Cuts near `count` even quantiles of each candidate's column, however little they gain."""
     step = 1 / (count + 1)
     windows = [(step * (i + 0.75), step * (i + 1.25)) for i in range(count)]
     return np.concatenate([NONE, *(_between(level, candidates, *window) for window in windows)])
@@ -52,14 +52,14 @@ def beside(level: RowLevel, cuts: Array, reach: float) -> Array:
 
 
 def exactly(level: RowLevel, splits: Splits) -> Array:
-    """These very cuts. Ranks hold in every copy of the rows, so they can be tried in another node."""
+    """These very cuts. Ranks hold in every copy of the rows, so any node can try them."""
     lasts = level.lists.starts[splits.nodes] + splits.cuts["size"] - 1
     ranks = level.lists.entries[splits.columns, lasts] >> RANK_SHIFT
     return _windowed(level, anywhere(splits.nodes, splits.columns), ranks, ranks)
 
 
 def survey_of(level: RowLevel, candidates: Array) -> Survey:
-    """The split that each candidate stands for, in a level whose open nodes match them one to one."""
+    """The split that each candidate stands for, in a level with one open node for each."""
     allowed = candidates[:, 1, None] == np.arange(len(level.lists.entries))
     return level.search(allowed, candidates[:, 2:].copy())
 

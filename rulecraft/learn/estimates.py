@@ -13,8 +13,8 @@ def estimates(shape: Outline, doubts: Array, observations: Array, shrinkage: flo
     """Each node's value: [node, component].
 
     A node moves from its parent's value toward its own rate, and goes all the way unless shrunk.
-    Shrinkage holds it back for few observations, and for doubt in the split above it: the gain that chance
-    would give that split, as a share of its real gain.
+    Shrinkage holds it back for few observations, and for doubt in the split above it: the gain
+    that chance would give that split, as a share of its real gain.
     """
     values = shape.summary.estimates.copy()
     if shrinkage:

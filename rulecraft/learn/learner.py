@@ -25,7 +25,7 @@ from rulecraft.model.schema import Schema
 from rulecraft.model.tree import Tree
 from rulecraft.threads import Workers
 
-# Guards against chance gains, in units of `noise`, for a tree that is to be cross-validated.
+# Guards against chance gains in a tree that is to be cross-validated, in units of `noise`.
 _CATEGORY_TOLL = 1.0
 _BEST_OF_MANY = 8.0
 

@@ -16,7 +16,7 @@ _ALL_BUT_ROW = ~(ROW_MASK << ROW_SHIFT)
 
 @step
 def _ordinal(bits: int) -> int:
-    """An integer that sorts as the float does. No finite threshold parts -inf from the least float."""
+    """An integer that sorts as the float does. No threshold parts -inf from the least float."""
     return bits if bits >= 0 else -min(bits & _MAGNITUDE, _INFINITY - 1)
 
 
@@ -170,7 +170,7 @@ def partition(
     spare: Array,
     parents: Array,
 ) -> None:
-    """Reorder these parents' rows in each list. `spare` has room for any one's rows and children."""
+    """Reorder these parents' rows in each list. `spare` can hold one's rows and children."""
     for parent in parents:
         first, last = families[parent], families[parent + 1]
         for column in range(len(entries)):

@@ -126,7 +126,7 @@ def _noting_gaps(series: Series) -> Series:
 
 
 def _without(dropped: Array, features: list[Series], target: Target) -> tuple[list[Series], Target]:
-    """The data as if these rows, and any category or class that only they have, were never there."""
+    """The data as if these rows, and any category or class only they have, were not there."""
 
     def keep(series: Series) -> Series:
         values = series.values[~dropped]

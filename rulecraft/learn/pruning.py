@@ -32,7 +32,7 @@ _OPTIONS: dict[Method, tuple[str, ...]] = {
 
 @frozen(eq=False)
 class PruningStep:
-    """The smallest tree with the least `impurity + alpha * n_leaves`, up to the next step's alpha."""
+    """The smallest tree with the least `impurity + alpha * n_leaves`, up to the next alpha."""
 
     alpha: float
     n_leaves: int
@@ -84,7 +84,8 @@ def prune(
     check_choice("pruning method", method, get_args(Method))
     if stray := [name for name in given if name not in _OPTIONS[method]]:
         raise RulecraftError(
-            f"{stray[0]} does not apply to {method} pruning, which takes {', '.join(_OPTIONS[method])}."
+            f"{stray[0]} does not apply to {method} pruning, "
+            f"which takes {', '.join(_OPTIONS[method])}."
         )
     if method == "cost_complexity":
         return _by_complexity(tree, alpha, max_leaves, criterion)
@@ -94,7 +95,7 @@ def prune(
 
 
 def pessimistic(tree: Tree, confidence: float = _CONFIDENCE) -> Tree:
-    """Collapse each split whose leaves, at their upper confidence limits, err no less than it would."""
+    """Collapse each split whose leaves err no less than it would, at upper confidence limits."""
     check_number("confidence", confidence, 1e-9, 0.5)
     shape = _outline_with_counts(tree)
     if not tree.classes:

@@ -1,4 +1,4 @@
-"""Trying candidate splits out: growing the tree that each leads to, on a copy of its node's rows."""
+"""Trying candidate splits: growing the tree that each leads to, on a copy of its node's rows."""
 
 from itertools import pairwise
 
@@ -23,8 +23,9 @@ class Outcome:
     """What each candidate led to.
 
     `profits` is the gain of its whole tree less the price of its leaves, or minus infinity if it
-    allows no split. `leaves` counts that tree's leaves under each of the candidate's branches. `splits` lists the tree's splits,
-    top down, as exact candidates whose first number is the candidate that they belong to.
+    allows no split. `leaves` counts that tree's leaves under each of the candidate's branches.
+    `splits` lists the tree's splits, top down, as exact candidates whose first number is the
+    candidate that they belong to.
     """
 
     profits: Array
@@ -90,7 +91,7 @@ class Trials:
         own = np.where(taken, budget.gains - self.price * (branches - 1), -np.inf)
         # Each step lifts `tops` toward the child of a root that each node lies under, and passes
         # up the profit of the splits that are worth keeping.
-        tops, profits, deeper = np.arange(len(branches)), own, np.True_
+        tops, profits, deeper = np.arange(len(branches)), own, np.ones(1, dtype=np.bool_)
         while deeper.any():
             deeper = parents[tops] >= n_roots
             tops[deeper] = parents[tops[deeper]]

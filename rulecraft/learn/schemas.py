@@ -27,7 +27,7 @@ def listed(names: Names | None) -> list[str]:
 def feature_names(
     names: Sequence[str], roles: Sequence[str | None], settings: Settings
 ) -> list[str]:
-    """The table's columns that may be features, in its order. `roles` name the target and weights."""
+    """The columns that may be features, in order. `roles` name the target and weights."""
     wanted, unwanted = set(listed(settings.features)), set(listed(settings.exclude))
     for name in sorted({*wanted, *unwanted, *listed(settings.categorical)} - set(names)):
         check_choice("column", name, names)
@@ -120,7 +120,7 @@ def _cost_row(given: Any, truth: Label, classes: tuple[Label, ...]) -> list[Any]
 
 
 def _by_class(costs: Mapping[Any, Any], classes: tuple[Label, ...]) -> dict[Label, Any]:
-    """The mapping keyed by class. A number or a boolean may be spelled out, as in JSON or a shell."""
+    """The mapping keyed by class. A number or a boolean may be spelled out, as in a shell."""
     spelled = {show_value(each).lower(): each for each in classes if not isinstance(each, str)}
     keyed = {spelled.get(str(key).lower(), key): value for key, value in costs.items()}
     for label in keyed:

@@ -128,7 +128,7 @@ class Survey:
     members: Array
 
     def best(self, scores: Array | None = None) -> Splits:
-        """Each node's split with the highest gain, or other score. Ties go to the earlier column."""
+        """Each node's split with the highest gain or score. Ties go to the earlier column."""
         shape = len(self.nodes)
         rows, columns = np.empty(shape, dtype=np.int64), np.empty(shape, dtype=np.int64)
         if scores is None:

@@ -11,7 +11,6 @@ from rulecraft.learn.fitting import learning
 from rulecraft.learn.learner import Learner
 from rulecraft.learn.settings import Options, check_number
 from rulecraft.learn.sources import Source
-from rulecraft.learn.summaries import summary_of
 from rulecraft.learn.validation import (
     FOLDS,
     fold_count,
@@ -42,7 +41,7 @@ def size_curve(
             trials.append([_trial(learner.limited_to(size), *fold) for size in wanted])
             learner.settings.report(done, fold_count(source))
     # [figure, size, fold], for the shrinkage that suits each size best
-    figures = np.array(trials)
+    figures: Array = np.array(trials)
     best = figures[..., 0].sum(axis=0).argmin(axis=1)
     errors, constant, hits, weight = figures[:, np.arange(len(wanted)), best].T
     skill = 1 - errors.sum(axis=1) / np.maximum(constant.sum(axis=1), np.finfo(float).tiny)
@@ -62,7 +61,8 @@ def size_curve(
         tuple(zip(*columns, strict=True)),
         {"skill": ".3f", "error": ".3f", "accuracy": ".1%", "rmse": ".4g"},
         (
-            f"Skill is highest at {wanted[int(skill.argmax())]:,} leaves. Fit a size with max_leaves.",
+            f"Skill is highest at {wanted[int(skill.argmax())]:,} leaves. "
+            "Fit a size with max_leaves.",
         ),
     )
 
@@ -72,13 +72,13 @@ def _sizes(sizes: Iterable[int] | None, most: int | None, n_rows: int) -> Sequen
         limit = most or min(_SIZES[-1], max(n_rows // 4, 2))
         return sorted({*(size for size in _SIZES if size < limit), limit})
     listed = list(sizes)
-    for size in listed or [None]:
+    for size in listed or [0]:
         check_number("each of the sizes", size, 1, whole=True)
     return sorted(set(map(int, listed)))
 
 
 def _trial(learner: Learner, training: Source, held_out: Source) -> Array:
-    """For each shrinkage: the squared error, that of a constant, the right labels, and the weight."""
+    """For each shrinkage: the squared error, that of a constant, the right labels, the weight."""
     tree = learner.looking_ahead(training) or learner.greedy(training)
     trial, amounts = held_out_trial(learner, tree, held_out), shrinkages(learner)
     shape, truth = trial.weighed.shape, trial.truth

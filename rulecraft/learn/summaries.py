@@ -134,7 +134,7 @@ def summarise(
 
 
 def on_grid(weights: Array | None) -> Array:
-    """Weights rounded up to a grid so fine that they barely move, yet every sum of them is exact."""
+    """Weights rounded up to a grid so fine that they barely move, yet their sums are exact."""
     if weights is None:
         return NO_FLOATS
     spacing = grid_spacing(weights.max(), len(weights))

@@ -13,7 +13,7 @@ from rulecraft.learn.entries import CLASS_MASK, ROW_MASK, ROW_SHIFT
 def count_classes(
     entries: Array, starts: Array, stops: Array, weights: Array, counts: Array
 ) -> None:
-    """Add each node's weight of each class to `counts`. Weights lie on a grid, so sums are exact."""
+    """Add each node's weight of each class to `counts`. Sums of weights on a grid are exact."""
     for node in range(len(starts)):
         rows = entries[starts[node] : stops[node]]
         if counts.shape[1] == 2 and not len(weights):

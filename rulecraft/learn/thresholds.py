@@ -29,7 +29,7 @@ def numbers_between(below: Sequence[float], above: Sequence[float]) -> list[floa
 
 
 def _tidied(threshold: float, below: float, above: float) -> float:
-    """Far from 1, powers of ten are inexact, which leaves a short decimal wrong in its last bits."""
+    """Far from 1, powers of ten are inexact, which spoils a short decimal's last bits."""
     tidy = float(f"{threshold:.15g}")
     return tidy if below <= tidy < above and math.isfinite(tidy) else threshold
 

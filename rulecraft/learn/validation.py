@@ -18,8 +18,8 @@ from rulecraft.threads import ALONE
 # The constants here were chosen on tables other than those of the benchmark.
 FOLDS = 5
 _SHRINKAGES = (0.0, 1.0, 2.0, 3.5, 5.0, 7.0, 10.0)
-# The skill that doubling the leaves must add, at a skill of one half. It falls to nothing toward
-# both ends, so that neither a faint signal nor the last errors of a near-perfect tree are given up.
+# The skill that doubling the leaves must add, at a skill of one half. It falls to nothing at
+# both ends, so that a faint signal is kept and a tree that can be perfect is.
 _SKILL_PER_DOUBLING = 0.028
 _FEW_ROWS = 300
 _MANY_ROWS = 100_000
@@ -34,7 +34,7 @@ _LEAST_GROWN = 48
 
 @frozen(eq=False)
 class Trial:
-    """A tree grown on some rows, and the sums of the held-out rows that reach each of its leaves."""
+    """A tree grown on some rows, and the sums of the held-out rows that reach each leaf."""
 
     weighed: Weighed
     truth: Summary
@@ -58,30 +58,29 @@ def cross_validated(learner: Learner, source: Source) -> Tree:
         return learner.finished(learner.greedy(source))
     most = settings.max_leaves or int(np.clip(_size(source) // 20, 64, 1024))
     pairs = folds(source, settings.seed)
-    pilot = [_trial(learner.limited_to(most), *pair) for pair in islice(pairs, 1)]
+    trials = [_trial(learner.limited_to(most), *pair) for pair in islice(pairs, 1)]
     settings.report(1, steps)
-    for each in pilot:
-        most = min(
-            most, max(_HEADROOM * _choose(learner, each.weighed, pilot).leaves, _LEAST_GROWN)
-        )
-    capped = learner.limited_to(most)
-    whole, trials = (
-        capped.weigh(capped.greedy(source)),
-        pilot + _trials(capped, source, list(pairs)),
-    )
+    suggested = _choose(learner, trials[0].weighed, trials).leaves if trials else most
+    most = min(most, max(_HEADROOM * suggested, _LEAST_GROWN))
+    trials += _trials(learner.limited_to(most), source, list(pairs))
     settings.report(steps - 1, steps)
-    choice = _choose(learner, whole, trials)
-    rooms = {min(max(int(_SLACK * choice.leaves), least), most) for least in (1, _LEAST_ROOM)}
-    price = choice.price * whole.shape.summary.weights[0]
-    ahead = [learner.limited_to(room).looking_ahead(source, price) for room in sorted(rooms)]
+    greedy = learner.weigh(learner.limited_to(most).greedy(source))
+    choice = _choose(learner, greedy, trials)
+    best = _most_profitable(learner, source, greedy, choice, most)
     settings.report(steps, steps)
-    best = max(
-        [whole, *map(learner.weigh, filter(None, ahead))],
-        key=lambda each: each.profit(choice.price),
-    )
     # Shrinkage hedges against rows that a rule gets wrong. A tree without any needs none.
     flawless = not (best.shape.summary.impure & (best.prices <= choice.price)).any()
     return best.finished(shrinkages(learner)[0] if flawless else choice.shrinkage, choice.price)
+
+
+def _most_profitable(
+    learner: Learner, source: Source, greedy: Weighed, choice: Choice, most: int
+) -> Weighed:
+    rooms = {min(max(int(_SLACK * choice.leaves), least), most) for least in (1, _LEAST_ROOM)}
+    price = choice.price * greedy.shape.summary.weights[0]
+    ahead = [learner.limited_to(room).looking_ahead(source, price) for room in sorted(rooms)]
+    rivals = [greedy, *(learner.weigh(tree) for tree in ahead if tree)]
+    return max(rivals, key=lambda each: each.profit(choice.price))
 
 
 def _trial(learner: Learner, training: Source, held_out: Source) -> Trial:

@@ -19,8 +19,8 @@ from rulecraft.model.schema import Column, Schema, position
 from rulecraft.scoring.arrays import ARRAYS, best_classes
 
 # A row goes to `child`, or to `child + 1` if its value is above `threshold`, or to `missing`.
-# Category codes in `codes[first:last]` go to the matching `targets` instead. A leaf leads to itself,
-# and `leaf` is its position among the leaves; for a split it is -1.
+# Category codes in `codes[first:last]` go to the matching `targets` instead. A leaf leads to
+# itself, and `leaf` is its position among the leaves; for a split it is -1.
 NODE = np.dtype(
     [
         ("threshold", np.float64),
@@ -130,7 +130,7 @@ def _leaves_before(branches: Array, firsts: Array, level_sizes: list[int]) -> Ar
 def _ask(
     nodes: Array, places: Array, questions: list[Any], firsts: Array, schema: Schema
 ) -> tuple[tuple[Column, ...], list[tuple[int, int]]]:
-    """Put the questions in their nodes. Gives the columns that they test, and the category codes."""
+    """Put the questions in their nodes. Gives the columns tested, and the category codes."""
     names = [question.column for question in questions]
     tested = set(names)
     columns = tuple(column for column in schema.columns if column.name in tested)

@@ -42,7 +42,7 @@ def divisions(values, multiway):
 
 
 def best_split(columns, rows, criterion, multiway=False, least_weight=0):
-    """The least cost of any split, its column and its branch for each row; None if there is none."""
+    """The least cost of any split, its column and its branch for each row; or None."""
     best = None
     for name, values in columns.items():
         for branches in divisions(values, multiway):

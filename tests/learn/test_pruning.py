@@ -97,7 +97,7 @@ def test_many_categories_do_not_crowd_out_a_weak_signal():
 
 @pytest.mark.parametrize("n", [1, 2, 3, 5, 6, 12])
 def test_tiny_tables_and_rare_classes(n):
-    y = (["a"] * (n // 2) + ["b"] * (n - n // 2))[:-1] + ["rare"]
+    y = [*("a" if i < n // 2 else "b" for i in range(n - 1)), "rare"]
     tree = check(rc.fit({"x": range(n)}, y))
     assert tree.root.stats.rows == n
     assert rc.predict_proba(tree, {"x": range(n)}).sum(axis=1) == pytest.approx(1)
