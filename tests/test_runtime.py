@@ -59,9 +59,10 @@ def test_under_joblib():
 def test_threads_is_respected_and_none_outlives_the_call(threads):
     before, seen = threading.active_count(), []
     rc.bag(
-        X[:4000],
-        Y[:4000],
-        12,
+        X,
+        Y,
+        18,
+        max_depth=4,
         threads=threads,
         progress=lambda *_: seen.append(threading.active_count()),
     )

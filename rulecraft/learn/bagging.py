@@ -1,5 +1,6 @@
 """Bagging and random forests."""
 
+from itertools import count
 from math import isqrt, log2
 from numbers import Integral
 from typing import Literal, Unpack
@@ -30,7 +31,8 @@ MaxFeatures = int | float | Literal["auto", "sqrt", "log2", "all"] | None
 # On a small table, trees grow side by side and share the cost of each level.
 _BATCH_CELLS = 2**21
 _MOST_IN_BATCH = 32
-_ROUND = 16
+# Batches whose out-of-bag sums wait to be added in order, for each thread.
+_ROUND = 4
 
 
 def bag(
@@ -54,7 +56,7 @@ def bag(
     drawn = _column_count(max_features, n_columns, bool(schema.classes))
     size = int(np.clip(_BATCH_CELLS // (source.n_rows * n_columns), 1, _MOST_IN_BATCH))
     learner, pool = learner_for(source, settings, ALONE), source.observations()
-    root = source.root(learner.rules, ALONE)
+    root, finished = source.root(learner.rules, ALONE), count(1)
     scale = 1.0 if source.weights is None or source.counted else source.weights
 
     def grow_batch(first: int) -> tuple[list[Tree], Array]:
@@ -64,6 +66,7 @@ def bag(
         draw = Draw(drawn, n_columns, int(random.integers(2**63))) if drawn < n_columns else None
         grown = learner.greedy_trees(root.samples(repeats * scale), schema, draw)
         batch = list(map(learner.finished, grown))
+        settings.report(min(size * next(finished), n_trees), n_trees)
         return batch, _out_of_bag(Forest(tuple(batch), schema), source, repeats == 0)
 
     trees: list[Tree] = []
@@ -72,7 +75,6 @@ def bag(
         for firsts in partition_all(_ROUND * team.count, range(0, n_trees, size)):
             for batch, out_of_bag in team.map(grow_batch, firsts):
                 trees, sums = trees + batch, sums + out_of_bag
-            settings.report(len(trees), n_trees)
     return Forest(tuple(trees), schema, oob_score=_score(source, sums[1:], sums[0]))
 
 

@@ -40,7 +40,7 @@ def pack_keys(bits: Array, payloads: Array, payload_bits: int, keys: Array, whol
         whole[column] = not used & ((1 << shift) - 1)
         out = keys[column]
         for i in range(len(values)):
-            lead = np.int64(at(_ordinal(values[at(i)]) - low) >> at(shift))
+            lead = int(np.int64(at(_ordinal(values[at(i)]) - low) >> at(shift)))
             lead = lead if values[at(i)] & _MAGNITUDE <= _INFINITY else top
             out[at(i)] = lead << payload_bits | payloads[at(i)]
 

@@ -28,7 +28,7 @@ def _between(below: float, above: float) -> float:
                 np.rint(middle * power) / power if places > 0 else np.rint(middle / power) * power
             )
             if abs(near - middle) <= reach and below <= near < above:
-                return near + 0.0
+                return float(near) + 0.0
     return below + 0.0
 
 

@@ -51,7 +51,7 @@ def tables(
     # A row holds only positions, and a column only the values that they pick from. Neither depends
     # on the other's draws, so shrinking can drop any row or column whole. It makes ties too.
     def palette(kind: Kind) -> st.SearchStrategy[list[Value]]:
-        return st.lists(or_missing(VALUES[kind]) if missing else VALUES[kind], min_size=8)
+        return st.lists(or_missing(VALUES[kind]) if missing else VALUES[kind], min_size=3)
 
     column = st.tuples(any_kind(kinds).flatmap(palette), st.integers(0, max_columns - 1))
     row = st.tuples(*[st.integers(0, max_rows)] * max_columns, TARGETS[task])

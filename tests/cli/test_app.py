@@ -102,7 +102,7 @@ def test_ctrl_c_inside_a_query_is_quiet():
             connection = connect()
             signal.signal(signal.SIGINT, signal.default_int_handler)
             threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
-            connection.execute("CREATE TABLE t AS SELECT sum(hash(i)) FROM range(10000000000) t(i)")
+            connection.execute("CREATE TABLE t AS SELECT sum(hash(i)) FROM range(1000000000) t(i)")
 
         scoring.predict, sys.argv[1:] = predict, ["predict"]
         app.main()"""

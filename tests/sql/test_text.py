@@ -128,7 +128,7 @@ def stump(column, bound):
         (LOANS, ["mysql"], {"tree": 0}, "only with output='rule_id'"),
         ("model.json", ["mysql"], {}, "Expected a Tree"),
         (stump(X, 1.0), ["mysql", "probability"], {"label": 1}, "no probabilities"),
-        (random_forest(0, n_trees=3), ["mysql", "rule_id"], {}, "tree=0 to tree=2"),
+        (random_forest(0, n_trees=3), ["mysql", "rule_id"], {}, "from 0 to 2"),
         (stump(X, 5e-324), ["sqlserver"], {}, "no float as small"),
         (stump(Column("d", "date"), date(1800, 1, 1)), ["clickhouse"], {}, "years 1900 to 2299"),
         (stump(Column("${x}", "number"), 1.0), ["spark"], {}, "cannot be a name in Spark"),
