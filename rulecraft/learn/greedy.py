@@ -43,7 +43,7 @@ class Greedy:
         allowed = self.draw.columns(len(level.open), depth)
         survey = level.search(allowed)
         # A node that drew only useless columns is not finished: it may see them all.
-        unlucky = np.isinf(survey.gains).all(axis=1)
+        unlucky = np.isinf(survey.gains.max(axis=1))
         return level.search(allowed | unlucky[:, None]) if unlucky.any() else survey
 
 
