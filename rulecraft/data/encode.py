@@ -84,8 +84,8 @@ def from_values(name: str, values: Sequence[Any], as_category: bool) -> Series:
     """Python objects: all text, booleans, numbers or moments, apart from the missing ones."""
     types = set(map(type, values))
     families = {_family(each) for each in types} - {"missing"}
-    if len(families) > 1:
-        # NaN is the usual gap in a column of any type.
+    if len(families) > 1 or type(np.ma.masked) in types:
+        # NaN is the usual gap in a column of any type, and a masked value cannot be hashed.
         values = [None if is_missing(value) else value for value in values]
         types = set(map(type, values))
         families = {_family(each) for each in types} - {"missing"}

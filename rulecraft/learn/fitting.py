@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Unpack
 
+from attrs import evolve
+
 from rulecraft.collector import full_collections_put_off
 from rulecraft.learn.impurity import Criterion
 from rulecraft.learn.learner import Learner, learner_for
@@ -14,6 +16,8 @@ from rulecraft.learn.validation import cross_validated
 from rulecraft.model.tree import Tree
 from rulecraft.threads import workers
 
+_C45_LEAST_ROWS = 2
+
 PRESETS: dict[str, Options] = {
     "id3": {"criterion": "entropy", "multiway": True, "search": "greedy", "prune": None},
     "c45": {
@@ -21,7 +25,7 @@ PRESETS: dict[str, Options] = {
         "multiway": True,
         "search": "greedy",
         "prune": "pessimistic",
-        "min_samples_leaf": 2,
+        "min_samples_leaf": _C45_LEAST_ROWS,
     },
     "cart": {"search": "greedy", "prune": "cv", "shrinkage": 0.0},
 }
@@ -64,7 +68,15 @@ def id3(data: object, target: object, **options: Unpack[Options]) -> Tree:
 
 def c45(data: object, target: object, **options: Unpack[Options]) -> Tree:
     """Quinlan's C4.5: gain ratio, a branch for each category, pessimistic pruning."""
-    return fit(data, target, **(PRESETS["c45"] | options))
+    with learning(data, target, PRESETS["c45"] | options) as (learner, source):
+        if "min_samples_leaf" not in options and learner.settings.weights is not None:
+            # The preset means two rows, even where the weights are fractions of a row.
+            root = source.root(learner.rules, learner.team).summary
+            least = _C45_LEAST_ROWS * min(1.0, root.weights[0] / root.rows[0])
+            learner = learner_for(
+                source, evolve(learner.settings, min_samples_leaf=least), learner.team
+            )
+        return learn(learner, source)
 
 
 def cart(data: object, target: object, **options: Unpack[Options]) -> Tree:

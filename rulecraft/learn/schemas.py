@@ -1,6 +1,6 @@
 """Which columns a tree may test, and the costs and constraints that go into its schema."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -17,11 +17,10 @@ _ID_DISTINCT_SHARE = 0.9
 
 def listed(names: Names | None) -> list[str]:
     """An option's column names; one name may stand alone."""
-    return (
-        []
-        if names is None
-        else [str(each) for each in ([names] if isinstance(names, str | int) else names)]
-    )
+    if names is None:
+        return []
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [str(each) for each in names] if several else [str(names)]
 
 
 def feature_names(

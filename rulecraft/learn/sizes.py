@@ -19,6 +19,7 @@ from rulecraft.learn.validation import (
     shrinkages,
     squared_errors,
 )
+from rulecraft.model.text import plural
 from rulecraft.tabular import Listing
 
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
@@ -61,7 +62,7 @@ def size_curve(
         tuple(zip(*columns, strict=True)),
         {"skill": ".3f", "error": ".3f", "accuracy": ".1%", "rmse": ".4g"},
         (
-            f"Skill is highest at {wanted[int(skill.argmax())]:,} leaves. "
+            f"Skill is highest at {plural(wanted[int(skill.argmax())], 'leaf', 'leaves')}. "
             "Fit a size with max_leaves.",
         ),
     )

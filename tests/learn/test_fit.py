@@ -239,6 +239,14 @@ def test_weights_count_in_size_limits_and_may_sum_to_one():
     assert rc.fit(table, AABB, min_samples_leaf=3, weights=[3, 1, 1, 2], **TEXTBOOK).n_leaves == 2
 
 
+@pytest.mark.parametrize("learn", [rc.fit, rc.id3, rc.c45, rc.cart])
+def test_equal_weights_that_sum_to_one_change_no_question(credit, learn):
+    weights = np.full(len(credit), 1 / len(credit))
+    assert questions(learn(credit, "Status", weights=weights, max_depth=3)) == questions(
+        learn(credit, "Status", max_depth=3)
+    )
+
+
 def test_rows_of_no_weight_are_not_there():
     weighted = rc.fit({"c": list("xyzw")}, list("abcb"), weights=[1, 1, 0, 1], **TEXTBOOK)
     assert weighted == rc.fit({"c": list("xyw")}, list("abb"), **TEXTBOOK)
@@ -262,6 +270,11 @@ def test_an_id_is_left_out_unless_named():
         assert [column.name for column in rc.fit(table, "y").schema.columns] == ["x"]
     assert notes[0].filename == __file__
     assert rc.fit(table, "y", features=["id"], **TEXTBOOK).root.question.column == "id"
+
+
+def test_a_masked_value_among_text_is_missing():
+    tree = rc.fit({"c": ["u", np.ma.masked]}, ["a", "b"])
+    assert tree.root.question == IsMissing("c")
 
 
 def test_numbers_can_be_categories():
