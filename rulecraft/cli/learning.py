@@ -262,7 +262,9 @@ def _progress() -> Iterator[Callable[[int, int], None] | None]:
     from rulecraft.compiled import before_compiling
 
     with (
-        before_compiling(lambda: say("Compiling the learner for this machine. This is done once.")),
+        before_compiling(
+            lambda: say("Compiling for this kind of table. Later fits need not wait.")
+        ),
         _bar() as bar,
     ):
         yield bar

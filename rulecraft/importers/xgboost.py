@@ -51,7 +51,7 @@ Record = Mapping[str, Any]
 
 
 def read_booster(booster: Any) -> Source:
-    return _read(_learner(booster), stop_at_best=False)
+    return _read(_document(booster), stop_at_best=False)
 
 
 def read_wrapper(estimator: Any) -> Source:
@@ -60,7 +60,7 @@ def read_wrapper(estimator: Any) -> Source:
             f"missing={estimator.missing!r} cannot be matched by thresholds. "
             "Turn that value into NaN in the data and fit again."
         )
-    source = _read(_learner(estimator.get_booster()), stop_at_best=True)
+    source = _read(_document(estimator.get_booster()), stop_at_best=True)
     return with_wrapper_classes(source, classes_of(estimator), estimator.objective)
 
 
@@ -71,16 +71,16 @@ def read_document(document: Record) -> Source:
             "It is JSON, but not what XGBoost's save_model writes. A dump is not enough, and "
             "a rulecraft model needs no importing."
         )
-    learner = document["learner"]
-    return _read(learner, stop_at_best="scikit_learn" in learner["attributes"])
+    return _read(document, stop_at_best="scikit_learn" in document["learner"]["attributes"])
 
 
-def _learner(booster: Any) -> Any:
-    return ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
+def _document(booster: Any) -> Any:
+    return ubjson.loads(bytes(booster.save_raw("ubj")))
 
 
-def _read(learner: Record, stop_at_best: bool) -> Source:
+def _read(document: Record, stop_at_best: bool) -> Source:
     """After early stopping, a wrapper predicts with the best rounds but a Booster with all."""
+    learner = document["learner"]
     settings, booster = learner["learner_model_param"], learner["gradient_booster"]
     if booster["name"] == "gblinear":
         raise RulecraftError("booster='gblinear' has no trees. Fit with 'gbtree'.")
@@ -95,7 +95,7 @@ def _read(learner: Record, stop_at_best: bool) -> Source:
     weights = booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(records)
     trees = [_tree(record, float(to_float32(weights[i]))) for i, record in enumerate(records)]
     boosting = _boosting(learner["objective"]["name"], settings["base_score"], n_scores)
-    categories, codes = _frame_categories(model), _codes_tested(trees)
+    categories, codes = _frame_categories(model, document["version"]), _codes_tested(trees)
     names = learner.get("feature_names")
     if names and codes.keys() - categories.keys():
         raise RulecraftError(
@@ -160,13 +160,18 @@ def _tree(record: Record, weight: float) -> SourceTree:
     return [convert(i, *pair) for i, pair in enumerate(children)]
 
 
-def _frame_categories(model: Record) -> dict[int, Sequence[Any]]:
+def _frame_categories(model: Record, version: Sequence[int]) -> dict[int, Sequence[Any]]:
     """The categories of each feature that a frame supplied, which XGBoost keeps from 3.1 on."""
 
     def categories(column: Record) -> Sequence[Any]:
         if "offsets" not in column:
             return list(column["values"])
         utf8 = bytes(byte & 0xFF for byte in column["values"])
+        if not utf8.isascii() and tuple(version) < (3, 4):
+            raise RulecraftError(
+                "It has categories that are not ASCII, which XGBoost before 3.4 saves cut short. "
+                "Fit it again with a later XGBoost, or with ASCII names."
+            )
         return [utf8[start:stop].decode() for start, stop in pairwise(column["offsets"])]
 
     columns = model["cats"]["enc"] if "cats" in model else []

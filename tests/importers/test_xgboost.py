@@ -62,7 +62,13 @@ def test_models_match(task, options):
 
 
 def test_pruned_trees_match():
-    estimator, table = fit("regression", credit("regression")[0], tree_method="exact", gamma=5000)
+    estimator, table = fit(
+        "regression",
+        credit("regression")[0],
+        tree_method="exact",
+        gamma=5000,
+        enable_categorical=False,
+    )
     model = rc.from_model(estimator)
     assert_same_answers(model, estimator, hard_rows(model, table), FLOAT32)
 
@@ -94,13 +100,24 @@ def test_integer_codes_are_categories():
     assert_same_answers(rc.from_model(estimator), estimator, rows, FLOAT32)
 
 
-@pytest.mark.parametrize("values", [["été", "red, dark", "", "日本"], [70, -5, 2**40, 3]])
+@pytest.mark.parametrize("values", [["tram", "red, dark", "", "Red"], [70, -5, 2**40, 3]])
 def test_a_frames_categories_are_kept(values):
     table = pd.DataFrame({"kind": pd.Categorical(values * 10, categories=values)})
     estimator = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True).fit(
         table, [1, 2, 4, 8] * 10
     )
     assert_same_answers(rc.from_model(estimator), estimator, table, FLOAT32)
+
+
+def test_categories_beyond_ascii_are_right_or_refused():
+    table = pd.DataFrame({"kind": pd.Categorical(["été", "red", "ünï", "日本"] * 10)})
+    estimator = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True)
+    estimator.fit(table, [1, 2, 4, 8] * 10)
+    if json.loads(estimator.get_booster().save_raw("json"))["version"] >= [3, 4]:
+        assert_same_answers(rc.from_model(estimator), estimator, table, FLOAT32)
+    else:
+        with pytest.raises(rc.RulecraftError, match="not ASCII"):
+            rc.from_model(estimator)
 
 
 def test_codes_are_not_mistaken_for_the_categories_that_an_old_file_lost(tmp_path):
