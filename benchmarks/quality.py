@@ -126,7 +126,7 @@ def yggdrasil(fold):
 def in_r(package, leaves=0):
     def contend(fold):
         with tempfile.TemporaryDirectory() as folder:
-            pd.concat([fold.x.assign(y=fold.y), fold.new_x]).to_csv(
+            pd.concat([fold.x.assign(target=fold.y), fold.new_x]).to_csv(
                 Path(folder, "rows.csv"), index=False
             )
             script = Path(__file__).with_name("quality.R")
