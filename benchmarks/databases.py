@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sklearn.datasets import make_classification
 
 import rulecraft as rc
+from benchmarks.tables import classification
 from rulecraft.database.connections_addresses import open_address
 from rulecraft.database.tables import open_remote
 
@@ -25,15 +25,7 @@ OPTIONS = {"search": "greedy", "prune": None, "max_depth": DEPTH}
 
 
 def synthetic(n_rows, seed):
-    x, y = make_classification(
-        n_rows,
-        20,
-        n_informative=10,
-        n_redundant=4,
-        n_clusters_per_class=4,
-        flip_y=0.03,
-        random_state=seed,
-    )
+    x, y = classification(n_rows, seed=seed)
     return pl.from_numpy(x, NAMES).with_columns(y=y)
 
 

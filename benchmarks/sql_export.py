@@ -12,26 +12,18 @@ from timeit import repeat
 import duckdb
 import orbital
 import pandas as pd
-from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import rulecraft as rc
+from benchmarks.tables import classification
 
 DIALECTS = ("duckdb", "sqlite")
 
 
 def make_rows(n_rows):
-    numbers, labels = make_classification(
-        n_rows,
-        20,
-        n_informative=10,
-        n_redundant=4,
-        n_clusters_per_class=4,
-        flip_y=0.03,
-        random_state=0,
-    )
+    numbers, labels = classification(n_rows)
     return pd.DataFrame(numbers).add_prefix("x"), labels
 
 

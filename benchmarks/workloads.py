@@ -6,23 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_classification, make_friedman1
+from sklearn.datasets import make_friedman1
 
 from benchmarks.peers import Job
+from benchmarks.tables import classification
 
-
-@cache
-def synthetic(n_rows, n_columns=20, classes=2):
-    return make_classification(
-        n_rows,
-        n_columns,
-        n_informative=10,
-        n_redundant=4,
-        n_clusters_per_class=4,
-        flip_y=0.03,
-        n_classes=classes,
-        random_state=0,
-    )
+synthetic = cache(classification)
 
 
 def flights():

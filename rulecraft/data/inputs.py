@@ -100,7 +100,7 @@ def _from_array(array: Array) -> Table:
     masked = isinstance(array, np.ma.MaskedArray)
     plain = array if masked else np.asarray(array)
     return Table(
-        _array_names(array.shape[1]),
+        array_column_names(array.shape[1]),
         len(array),
         lambda name, like: as_series(name, plain[:, int(name[1:])], like),
         plain if plain.dtype.kind in "iuf" and not masked else None,
@@ -108,5 +108,5 @@ def _from_array(array: Array) -> Table:
 
 
 @lru_cache(maxsize=8)
-def _array_names(count: int) -> tuple[str, ...]:
+def array_column_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{i}" for i in range(count))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from attrs import evolve, frozen
 
+from rulecraft.data.inputs import array_column_names
 from rulecraft.errors import RulecraftError
 from rulecraft.importers.features import Feature, Inputs
 from rulecraft.model.forest import Boosting, Link
@@ -73,10 +74,10 @@ class Source:
 
 
 def array_names(count: int) -> list[str]:
-    """The names of an array's columns."""
+    """The names that scoring gives an array's columns, if there are not too many."""
     if count > MAX_FEATURES:
         raise RulecraftError(f"It has {count:,} features, and the limit is {MAX_FEATURES:,}.")
-    return [f"x{i}" for i in range(count)]
+    return list(array_column_names(count))
 
 
 def check_size(n_trees: int, n_scores: int = 1) -> None:
