@@ -16,8 +16,8 @@ import polars as pl
 
 import rulecraft as rc
 from benchmarks.tables import classification
-from rulecraft.database.connections_addresses import open_address
-from rulecraft.database.tables import open_remote
+from rulecraft.database.connect.addresses import open_address
+from rulecraft.database.learn.tables import open_remote
 
 DEPTH, BINS, HELD_OUT, FILE_ROWS = 8, 32, 200_000, 250_000
 NAMES = [f"x{i}" for i in range(20)]

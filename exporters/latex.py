@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import assert_never
 
 from rulecraft.errors import RulecraftError
-from rulecraft.exporters.outputs import class_position
-from rulecraft.model.checks import require_tree
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, Present
+from rulecraft.exporters.lowering import Comparison, Membership, NullTest, Test, lower_condition
+from rulecraft.model import outputs
+from rulecraft.model.forest import require_tree
+from rulecraft.model.outputs import Output, OutputName, Prediction, Probability, RuleId
 from rulecraft.model.paths import Rule, paths
-from rulecraft.model.schema import Column, Label, Value
-from rulecraft.model.simplify import Output, simplify
+from rulecraft.model.schema import Label, Value
+from rulecraft.model.simplify import simplified
 from rulecraft.model.text import show_estimate, show_name, show_value, target_spread
 from rulecraft.model.tree import Tree
 
@@ -60,21 +61,20 @@ _ACCENTS = dict(
 )
 
 
-def to_latex(model: Tree, output: Output = "prediction", label: Label | None = None) -> str:
+def to_latex(model: Tree, output: OutputName = "prediction", label: Label | None = None) -> str:
     """The prediction, the probability of `label` or the rule id, with a case for each rule.
 
     The result goes in math mode. Estimates are rounded for reading; thresholds are not.
     """
-    position = class_position(require_tree(model, "to_latex"), output, label)
-    tree = simplify(model, output)
+    wanted = outputs.output_named(require_tree(model, "to_latex"), output, label)
+    tree = simplified(model, wanted)
     spread = target_spread(tree.root)
 
     def answer(rule: Rule) -> str:
-        if output == "rule_id":
-            return str(rule.id)
-        if output == "prediction" and tree.classes:
-            return latex_value(tree.prediction(rule.leaf))
-        return _number(show_estimate(rule.leaf.value[position], spread))
+        given = wanted.answer(tree, rule.leaf, rule.id)
+        assert not isinstance(given, tuple)
+        is_estimate = isinstance(given, float) and (wanted != Prediction() or not tree.classes)
+        return _number(show_estimate(float(given), spread)) if is_estimate else latex_value(given)
 
     lines: list[str] = []
     for rule in paths(tree):
@@ -86,7 +86,7 @@ def to_latex(model: Tree, output: Output = "prediction", label: Label | None = N
                 "Fit a tree with fewer leaves, or list them with `rules`."
             )
     cases = " \\\\\n".join(lines)
-    return f"{_title(tree, output, position)} = \\begin{{cases}}\n{cases}\n\\end{{cases}}"
+    return f"{_title(tree, wanted)} = \\begin{{cases}}\n{cases}\n\\end{{cases}}"
 
 
 def latex_value(value: Value) -> str:
@@ -99,11 +99,11 @@ def latex_value(value: Value) -> str:
     return _number(show_value(value)) if is_number else _text(show_value(value))
 
 
-def _title(tree: Tree, output: Output, position: int) -> str:
+def _title(tree: Tree, output: Output) -> str:
     target = _text(show_name(tree.schema.target or "prediction"))
-    if output == "probability":
-        return f"P({target} = {latex_value(tree.classes[position])})"
-    return _text("rule") if output == "rule_id" else target
+    if isinstance(output, Probability):
+        return f"P({target} = {latex_value(output.subject(tree))})"
+    return _text("rule") if isinstance(output, RuleId) else target
 
 
 def _clauses(rule: Rule, tree: Tree) -> Iterator[list[str]]:
@@ -112,8 +112,11 @@ def _clauses(rule: Rule, tree: Tree) -> Iterator[list[str]]:
         yield [_text("always")]
     for i, condition in enumerate(rule.conditions or ()):
         column = tree.schema.column(condition.column)
-        pieces = _condition(condition, column)
-        if isinstance(condition, Interval | Among) and condition.missing and column.has_missing:
+        *lower_end, test = lower_condition(condition, column)
+        pieces = _pieces(test)
+        if lower_end and isinstance(lower_end[0], Comparison):
+            pieces[0] = f"{latex_value(lower_end[0].bound)} < {pieces[0]}"
+        if not isinstance(test, NullTest) and test.if_missing and column.has_missing:
             pieces[-1] += r" \text{ or missing}"
             if len(rule.conditions or ()) > 1:
                 pieces[0] = "(" + pieces[0]
@@ -121,31 +124,25 @@ def _clauses(rule: Rule, tree: Tree) -> Iterator[list[str]]:
         yield [(r"\text{ and } " if i else r"\text{if } ") + pieces[0], *pieces[1:]]
 
 
-def _condition(condition: Condition, column: Column) -> list[str]:
-    name = _text(show_name(column.name))
-    match condition:
-        case Missing():
-            return [rf"{name} \text{{ is missing}}"]
-        case Present():
-            return [rf"{name} \text{{ is not missing}}"]
-        case Interval(_, above, None):
-            return [f"{name} > {latex_value(above)}"]
-        case Interval(_, above, at_most):
-            lower = "" if above is None else f"{latex_value(above)} < "
-            return [rf"{lower}{name} \le {latex_value(at_most)}"]
-        case Among(_, values) if column.kind == "boolean":
-            return [rf"{name} \text{{ is {str(True in values).lower()}}}"]
-        case Among(_, values, _, excluded):
-            one, many = ("=", r"\in") if excluded is None else (r"\ne", r"\notin")
-            shown = list(
-                map(latex_value, column.in_order(values if excluded is None else excluded))
-            )
-            if len(shown) == 1:
-                return [f"{name} {one} {shown[0]}"]
-            first, *middle, last = shown
-            return [rf"{name} {many} \{{{first},", *(f"{each}," for each in middle), rf"{last}\}}"]
+def _pieces(test: Test) -> list[str]:
+    name = _text(show_name(test.column.name))
+    match test:
+        case NullTest(_, negated):
+            return [rf"{name} \text{{ is {'not ' * negated}missing}}"]
+        case Comparison(_, above, bound):
+            sign = ">" if above else r"\le"
+            return [f"{name} {sign} {latex_value(bound)}"]
+        case Membership(column, _, members) if column.kind == "boolean":
+            return [rf"{name} \text{{ is {str(members[0]).lower()}}}"]
+        case Membership(_, negated, members):
+            one, many = (r"\ne", r"\notin") if negated else ("=", r"\in")
+            first, *others = map(latex_value, members)
+            if not others:
+                return [f"{name} {one} {first}"]
+            middle = (f"{each}," for each in others[:-1])
+            return [rf"{name} {many} \{{{first},", *middle, rf"{others[-1]}\}}"]
         case _:
-            assert_never(condition)
+            assert_never(test)
 
 
 def _wrap(clauses: Iterable[Sequence[str]]) -> list[str]:

@@ -18,11 +18,11 @@ from sympy.core.expr import AtomicExpr
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from rulecraft.errors import RulecraftError
+from rulecraft.exporters.code.python.helpers import Reader, is_missing, reader_for
 from rulecraft.exporters.latex import latex_value
-from rulecraft.exporters.python_helpers import Reader, is_missing, reader_for
-from rulecraft.exporters.sympy_lambdify import Expression, Printer, condition_code, for_each_row
-from rulecraft.model.arithmetic import FLOATS, first_largest
-from rulecraft.model.schema import Column, Kind, microseconds, moment_at
+from rulecraft.exporters.sympy.lambdify import Expression, Printer, condition_code, for_each_row
+from rulecraft.model.arithmetic import FLOATS
+from rulecraft.model.schema import Column, Kind, instant_at, microseconds
 
 
 class TakesPlainValues:
@@ -105,10 +105,10 @@ class Moment(sympy.Integer):
     __slots__ = ()
 
     def _sympystr(self, printer: Printer) -> str:
-        return repr(str(moment_at(self.p, "timestamp")).removesuffix(" 00:00:00"))
+        return repr(str(instant_at(self.p, "timestamp")).removesuffix(" 00:00:00"))
 
     def _latex(self, printer: Printer) -> str:
-        return latex_value(moment_at(self.p, "timestamp"))
+        return latex_value(instant_at(self.p, "timestamp"))
 
 
 class Piecewise(TakesPlainValues, sympy.Piecewise):
@@ -209,7 +209,7 @@ class Vote(TakesPlainValues, _Implemented, sympy.Function):
 
     @staticmethod
     def _imp_(labels: tuple[Any, ...], *merits: Any) -> Any:
-        return for_each_row(lambda *row: labels[first_largest(row)], *merits)
+        return for_each_row(lambda *row: FLOATS.vote(labels, row), *merits)
 
 
 class _Float64(TakesPlainValues, _Implemented, sympy.Function):
@@ -293,9 +293,9 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _ticks(moment: date | None) -> float:
-    if moment is None:
+def _ticks(instant: date | None) -> float:
+    if instant is None:
         return math.nan
     # Far from 1970 a float skips some microseconds. Rounding up keeps each side of any threshold.
-    ticks = microseconds(moment)
+    ticks = microseconds(instant)
     return float(ticks) if float(ticks) >= ticks else math.nextafter(ticks, math.inf)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 _CHOICES_SHOWN = 12
+_OURS = ("rulecraft.", "contextlib", "functools", "toolz")
 
 
 class RulecraftError(ValueError):
@@ -19,9 +20,7 @@ class RulecraftWarning(UserWarning):
 def warn(message: str) -> None:
     """Issue a RulecraftWarning, as from the line of the user's code that led to it."""
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(
-        ("rulecraft.", "contextlib")
-    ):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, RulecraftWarning, stacklevel=level)
 

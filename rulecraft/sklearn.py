@@ -1,10 +1,11 @@
 """scikit-learn estimators: thin, mutable wrappers that hold the frozen model as `model_`."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from attrs import define, evolve
+from attrs import evolve, field, fields, make_class
+
+from rulecraft.learn.settings import ForestSettings, Settings
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -17,36 +18,15 @@ except ImportError as error:
 
 import rulecraft as rc
 from rulecraft.data.inputs import as_table
-from rulecraft.data.table import Array, Table
-from rulecraft.learn.bagging import MaxFeatures
-from rulecraft.learn.impurity import Criterion
-from rulecraft.learn.settings import Costs, Names, Pruning, SearchName
+from rulecraft.data.table import Table
 from rulecraft.model.forest import Model
+from rulecraft.support.arrays import Array
 
 __all__ = ["ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor"]
 
-# scikit-learn reads parameters from the signature of __init__, which attrs writes.
 
-
-@define(slots=False, eq=False, repr=False, kw_only=True)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     """The parameters are the options of `fit`; `random_state` is its seed, `n_jobs` its threads."""
-
-    criterion: Criterion | None = None
-    multiway: bool = False
-    max_depth: int | None = None
-    max_leaves: int | None = None
-    min_samples_split: float | None = None
-    min_samples_leaf: float | None = None
-    min_gain: float | None = None
-    shrinkage: float | None = None
-    features: Names | None = None
-    exclude: Names | None = None
-    categorical: Names | None = None
-    costs: Costs | None = None
-    monotone: Mapping[Any, int] | None = None
-    random_state: int | None = None
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if y is None:
@@ -63,7 +43,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         weights = None if sample_weight is None else np.asarray(sample_weight)
         target, task = self._target(column_or_1d(y, warn=True))
         target = y if getattr(y, "name", None) else target
-        learn = rc.bag if "n_trees" in options else rc.fit
+        learn: Any = rc.bag if "n_trees" in options else rc.fit
         self.model_: Model = learn(
             table, target, task=task, weights=weights, threads=self._threads, **options
         )
@@ -138,29 +118,33 @@ class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return check_array(y, ensure_2d=False, input_name="y"), "regression"
 
 
-@define(slots=False, eq=False, repr=False, kw_only=True)
-class _Tree(_Estimator):
-    search: SearchName = "auto"
-    prune: Pruning | None = "cv"
+def _with_parameters(declared: type[Settings], *left_out: str) -> Any:
+    """A base class with these options in its `__init__`, where scikit-learn looks for them."""
+    # The estimator and the arguments of its `fit` settle these.
+    settled = ("task", "weights", "seed", "threads", "progress", *left_out)
+    defaults = {each.name: each.default for each in fields(declared) if each.name not in settled}
+    own = {
+        name: field(default=value)
+        for name, value in (defaults | {"random_state": None, "n_jobs": None}).items()
+    }
+    return make_class("_Parameters", own, (_Estimator,), eq=False, repr=False, kw_only=True)
 
 
-@define(slots=False, eq=False, repr=False, kw_only=True)
-class _Forest(_Estimator):
-    n_trees: int = 100
-    max_features: MaxFeatures = "auto"
+_Tree = _with_parameters(Settings)
+_Forest = _with_parameters(ForestSettings, "search", "prune")
 
 
-class TreeClassifier(_Classifier, _Tree):
+class TreeClassifier(_Classifier, _Tree):  # type: ignore[misc,valid-type]
     """`rulecraft.fit` for classes."""
 
 
-class TreeRegressor(_Regressor, _Tree):
+class TreeRegressor(_Regressor, _Tree):  # type: ignore[misc,valid-type]
     """`rulecraft.fit` for numbers."""
 
 
-class ForestClassifier(_Classifier, _Forest):
+class ForestClassifier(_Classifier, _Forest):  # type: ignore[misc,valid-type]
     """`rulecraft.bag` for classes."""
 
 
-class ForestRegressor(_Regressor, _Forest):
+class ForestRegressor(_Regressor, _Forest):  # type: ignore[misc,valid-type]
     """`rulecraft.bag` for numbers."""

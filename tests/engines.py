@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from attrs import Factory, define
 
-from rulecraft.database.connections import Connection, as_connection
-from rulecraft.database.connections_addresses import open_address
+from rulecraft.database.connect.addresses import open_address
+from rulecraft.database.connect.connection import Connection, as_connection
 
 EMBEDDED = ("sqlite", "duckdb")
 ALL = (*EMBEDDED, "postgres", "mysql", "clickhouse", "spark")

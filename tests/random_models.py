@@ -10,9 +10,9 @@ from functools import partial
 from random import Random
 from typing import get_args
 
-from rulecraft.model.checks import check
+from rulecraft.model.combination import MEAN, Link, Sum
 from rulecraft.model.conditions import Interval, Missing, holds
-from rulecraft.model.forest import Boosting, Forest, Link, trees_of
+from rulecraft.model.forest import Forest
 from rulecraft.model.nodes import Leaf, Split, walk
 from rulecraft.model.paths import narrow
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold, conditions
@@ -21,11 +21,11 @@ from rulecraft.model.schema import (
     Column,
     Kind,
     Schema,
+    instant_at,
     microseconds,
-    moment_at,
     position,
 )
-from rulecraft.model.stats import Counts, Moments, no_rows, pool
+from rulecraft.model.stats import Counts, Moments, merged, no_rows
 from rulecraft.model.tree import Tree, explicit_ids
 
 KINDS = get_args(Kind)
@@ -71,7 +71,7 @@ def random_tree(seed, *, n_leaves=None, task=None, kinds=KINDS, awkward=True, lo
     root = _Grower(random, schema, awkward, lopsided, pins=True).grow(n_leaves, {})
     count = Tree(root, schema).n_leaves
     ids = random.sample(range(1, 3 * count + 1), count) if random.random() < 0.2 else ()
-    return check(Tree(root, schema, explicit_ids(ids)))
+    return Tree(root, schema, explicit_ids(ids))
 
 
 def random_forest(seed, *, style=None, n_trees=None, n_leaves=None, kinds=KINDS, awkward=True):
@@ -85,17 +85,17 @@ def random_forest(seed, *, style=None, n_trees=None, n_leaves=None, kinds=KINDS,
     classes = () if style in ("numbers", "identity", "exp") else _classes(random, awkward, count)
     costs = _costs(random, classes) if style == "costs" else ()
     schema = Schema(_columns(random, kinds, awkward), "target", classes, costs)
-    boosting = None
+    combination = MEAN
     if style in get_args(Link):
         width = len(classes) if style == "softmax" else 1
-        boosting = Boosting(style, tuple(_score(random) for _ in range(width)))
-    members = Schema(schema.columns, schema.target) if boosting else schema
-    grower = _Grower(random, members, awkward, scores=bool(boosting))
+        combination = Sum(style, tuple(_score(random) for _ in range(width)))
+    members = combination.member_schema(schema)
+    grower = _Grower(random, members, awkward, scores=combination.adds)
     trees = tuple(
         Tree(grower.grow(n_leaves or random.choice([1, 2, 4, 7, 12]), {}), members)
         for _ in range(n_trees or random.choice([1, 2, 3, 3, 6, 9]))
     )
-    return check(Forest(trees, schema, boosting))
+    return Forest(trees, schema, combination)
 
 
 def random_model(seed, **options):
@@ -109,7 +109,7 @@ def random_rows(model, n, seed, *, finite=False):
     Missing is None, and in number columns NaN too. With `finite` there is no NaN or infinity.
     """
     random, bounds = Random(f"rows {seed}"), defaultdict(list)
-    for tree in trees_of(model):
+    for tree in model.trees:
         for node in walk(tree.root):
             if isinstance(node, Split) and isinstance(node.question, Threshold):
                 bounds[node.question.column].append(node.question.at_most)
@@ -148,7 +148,7 @@ def _values(random, column, bounds):
         return [*edges, *others, math.inf, -math.inf, -0.0]
     step = _DAY if column.kind == "date" else 1
     ticks = [microseconds(bound) + shift for bound in bounds for shift in (-step, 0, step)]
-    return [*(moment_at(tick, column.kind) for tick in ticks), *others]
+    return [*(instant_at(tick, column.kind) for tick in ticks), *others]
 
 
 def _look_alikes(category):
@@ -200,7 +200,7 @@ def _bound(random, kind, awkward):
         return random.choice(everyday + odd)
     first, last = (microseconds(datetime(year, 1, 1, tzinfo=UTC)) for year in _YEARS[kind])
     unit = _DAY if kind == "date" else random.choice([1, 1_000, 1_000_000, _DAY])
-    return moment_at(random.randrange(first, last, unit), kind)
+    return instant_at(random.randrange(first, last, unit), kind)
 
 
 def _inside(interval, kind):
@@ -208,7 +208,7 @@ def _inside(interval, kind):
     if interval.above is None or interval.at_most is None:
         return None
     middle = position(interval.above) / 2 + position(interval.at_most) / 2
-    return middle if kind == "number" else moment_at(int(middle), kind)
+    return middle if kind == "number" else instant_at(int(middle), kind)
 
 
 def _has_room(region):
@@ -240,7 +240,7 @@ class _Grower:
             cuts = sorted(self.random.sample(range(1, n_leaves), len(inside) - 1))
             sizes = [b - a for a, b in zip([0, *cuts], [*cuts, n_leaves], strict=True)]
         children = tuple([self.grow(*each) for each in zip(sizes, inside, strict=True)])
-        stats = pool([child.stats for child in children])
+        stats = merged([child.stats for child in children])
         value = stats.estimate if stats.weight else children[0].value
         return Split(question, children, stats, value)
 

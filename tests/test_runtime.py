@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import rulecraft as rc
-from rulecraft.threads import workers
+from rulecraft.support.threads import thread_pool
 from tests.tables import CREDIT, ROOT, TEXTBOOK
 
 X = np.random.default_rng(0).normal(size=(40_000, 8))
@@ -78,8 +78,8 @@ def test_an_interrupt_starts_no_further_work():
             raise KeyboardInterrupt
         threading.Event().wait(0.01)
 
-    with pytest.raises(KeyboardInterrupt), workers(2) as team:
-        team.map(work, range(1000))
+    with pytest.raises(KeyboardInterrupt), thread_pool(2) as pool:
+        pool.map(work, range(1000))
     assert len(started) < 500
 
 

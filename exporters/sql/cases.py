@@ -1,40 +1,25 @@
-"""A tree as a CASE expression.
+"""A tree as a CASE expression, and an answer as a lookup by rule id."""
 
-At each split one child goes on as further WHENs of the same CASE, and the others nest under THEN.
-Letting the most deeply nested child go on keeps the nesting within log2 of the leaves.
-"""
-
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 from toolz import frequencies, partition_all
 
 from rulecraft.errors import RulecraftError
+from rulecraft.exporters.lowering import Branches, lower
 from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.exporters.sql.layout import BREAK, STEP
-from rulecraft.exporters.sql.spelling import Subject
-from rulecraft.model.conditions import holds
-from rulecraft.model.forest import Model
-from rulecraft.model.nodes import Leaf, Node, Split
-from rulecraft.model.questions import conditions
+from rulecraft.exporters.sql.spelling import Subject, literal, quote
+from rulecraft.model.forest import Forest, Model
+from rulecraft.model.outputs import Answer, Output
 from rulecraft.model.tree import Tree
 
 # Nesting up to here may be spent on saving guards. Every engine allows it, inside a query too.
-_FREE_NESTING = 8
+_SPARE_NESTING = 8
 # Nobody reads a larger forest, and indentation would be half of its text.
 _MOST_LEAVES_LAID_OUT = 1_000
 # A CASE tries its WHENs in turn, so a long lookup goes through ranges of this many.
 _LOOKUP_WIDTH = 32
-
-
-class _Plan(NamedTuple):
-    """A subtree and the least nesting that it needs. With an `answer`, it needs no test."""
-
-    node: Node
-    nesting: int
-    answer: str = ""
-    children: Sequence["_Plan"] = ()
 
 
 @frozen
@@ -49,63 +34,38 @@ class Cases:
     @staticmethod
     def of(model: Model, dialect: Dialect) -> "Cases":
         subjects = {column.name: Subject.of(column, dialect) for column in model.tested_columns}
-        in_forest = not isinstance(model, Tree)
+        in_forest = isinstance(model, Forest)
         return Cases(
             dialect, subjects, in_forest, in_forest and model.n_leaves > _MOST_LEAVES_LAID_OUT
         )
 
-    def route(
-        self,
-        tree: Tree,
-        answer: Callable[[Leaf, int], str],
-        note: Callable[[Node], str] = lambda node: "",
-    ) -> str:
-        """The expression for `answer(leaf, rule id)`, with a `note` on each in a comment."""
-        plan = tree.fold(lambda leaf, rule: _Plan(leaf, 0, answer(leaf, rule)), _plan_split)
-        self._check_nesting(plan.nesting + self.in_forest)
-        allowed = max(plan.nesting, min(tree.n_leaves.bit_length() - 1, _FREE_NESTING))
-        words: list[str] = []
+    def route(self, tree: Tree, output: Output) -> str:
+        """One output of a tree. Outside a forest, comments give the rows behind each answer."""
+        branches = lower(tree, output, _SPARE_NESTING)
+        self._check_nesting(branches.nesting + self.in_forest)
 
-        def write(plan: _Plan, present: frozenset[str], room: int, line: str) -> None:
+        def ending(end: Branches) -> str:
+            note = "" if self.in_forest else output.support(end.stats, tree.schema, end.answer)
+            # Unlike --, this form of comment survives tools that join lines.
+            return self.spelt(end.answer) + (note and f"  /* {note} */")
+
+        def case(at: Branches, line: str) -> str:
+            if not at.cases:
+                return ending(at)
             inner = line if self.compact else line + STEP
-            words.append("CASE")
-            while not plan.answer:
-                *tested, (_, plan, present) = self._branches(plan, present, room)
-                for test, child, known in tested:
-                    words.append(f"{inner}WHEN {test} THEN ")
-                    if child.answer:
-                        words.append(_noted(child.answer, note(child.node)))
-                    else:
-                        write(child, known, room - 1, inner)
-            words.append(f"{inner}ELSE {_noted(plan.answer, note(plan.node))}{line}END")
+            whens = [
+                f"{inner}WHEN {self.subjects[test.column.name].test(test)} THEN {case(then, inner)}"
+                for test, then in at.cases
+            ]
+            return f"CASE{''.join(whens)}{inner}ELSE {ending(at)}{line}END"
 
-        if not plan.answer:
-            write(plan, frozenset(), allowed, " " if self.compact else BREAK)
-        return plan.answer or "".join(words)
+        if not branches.cases:
+            return self.spelt(branches.answer)
+        return case(branches, " " if self.compact else BREAK)
 
-    def _branches(
-        self, plan: _Plan, present: frozenset[str], room: int
-    ) -> list[tuple[str, _Plan, frozenset[str]]]:
-        """Each branch's test, child and columns known to be present; last, the one left to ELSE."""
-        assert isinstance(plan.node, Split)
-        name, children = plan.node.question.column, plan.children
-        subject, known, each = self.subjects[name], name in present, conditions(plan.node.question)
-        branches = [
-            (
-                subject.test(c, known),
-                child,
-                present if known or holds(c, None) else present | {name},
-            )
-            for c, child in zip(each, children, strict=True)
-        ]
-
-        def worth_leaving(i: int) -> tuple[bool, int, int, int]:
-            nesting, test = children[i].nesting, branches[i][0]
-            guards = test.count(" OR ") + test.count(" AND ")
-            return nesting >= room, guards, nesting, len(test) if subject.column.categories else i
-
-        branches.append(branches.pop(max(range(len(branches)), key=worth_leaving)))
-        return branches
+    def spelt(self, answer: Answer) -> str:
+        assert not isinstance(answer, tuple)
+        return literal(answer, self.dialect)
 
     def _check_nesting(self, nesting: int) -> None:
         limit = self.dialect.most_nesting
@@ -115,8 +75,10 @@ class Cases:
                 f"{nesting}. A tree of fewer than {2**limit:,} leaves always fits."
             )
 
-    def look_up(self, rule: str, answers: Mapping[int, str]) -> str:
-        """The answer for the rule id in the column `rule`."""
+    def look_up(self, tree: Tree, output: Output, column: str) -> str:
+        """One output of a tree, given the column that holds its rule ids."""
+        pairs, rule = zip(tree.leaves, tree.rule_ids, strict=True), quote(column, self.dialect)
+        answers = {i: self.spelt(output.answer(tree, leaf, i)) for leaf, i in pairs}
         ids, first = sorted(answers), next(iter(answers.values()))
         if len(set(answers.values())) == 1:
             return first
@@ -124,19 +86,6 @@ class Cases:
         if self.dialect.pick and dense:
             return self.dialect.pick([answers.get(i, first) for i in range(1, ids[-1] + 1)], rule)
         return _search(rule, ids, answers)
-
-
-def _plan_split(split: Split, children: list[_Plan]) -> _Plan:
-    first = children[0].answer
-    if first and all(child.answer == first for child in children):
-        return _Plan(split, 0, first)
-    *_, second, deepest = sorted(child.nesting for child in children)
-    return _Plan(split, max(deepest, second + 1), "", children)
-
-
-def _noted(answer: str, note: str) -> str:
-    # Unlike --, this form survives tools that join lines.
-    return f"{answer}  /* {note} */" if note else answer
 
 
 def _search(rule: str, ids: Sequence[int], answers: Mapping[int, str]) -> str:

@@ -53,14 +53,14 @@ class Dialect:
     big_integer: str = "{0}"
     string: Callable[[str], str] = _STANDARD_STRING
     booleans: tuple[str, str] = ("FALSE", "TRUE")
-    moments: Mapping[Kind, str] = Factory(dict)
+    instants: Mapping[Kind, str] = Factory(dict)
     years: range = range(1, 10_000)
 
     # Columns.
     as_double: str = "CAST({0} AS DOUBLE)"
     as_text: str = "{0}"
     compared_text: str = "{0}"
-    as_moment: Mapping[Kind, str] = Factory(dict)
+    as_instant: Mapping[Kind, str] = Factory(dict)
     truth: tuple[str, str] = ("NOT {0}", "{0}")
     nan: NaN | None = None
 
@@ -98,9 +98,9 @@ def _subquery(fence: str = "") -> Binding:
 
 
 _BACKTICKS = {"`": "``"}
-_MOMENTS: dict[Kind, str] = {"date": "DATE '{0}'", "timestamp": "TIMESTAMP '{0}'"}
+_INSTANTS: dict[Kind, str] = {"date": "DATE '{0}'", "timestamp": "TIMESTAMP '{0}'"}
 
-# SQLite keeps moments as ISO text. Without trailing zeros and separators, text order is time order.
+# SQLite keeps times as ISO text. Without trailing zeros and separators, text order is time order.
 # Its date functions round to milliseconds, so the fraction goes around them.
 _SQLITE_LOCAL = "rtrim(replace({0}, 'T', ' '), '0:. ')"
 _SQLITE_ZONE = "ltrim(substr({0}, 20), '.0123456789')"
@@ -120,10 +120,10 @@ _SQLITE = Dialect(
     compares_plainly=lambda number: number.is_integer() and literals.is_short(number),
     string=literals.spliced("char({})"),
     booleans=("0", "1"),
-    moments={"date": "'{0}'", "timestamp": "'{0}'", "zoned": "'{0}'"},
+    instants={"date": "'{0}'", "timestamp": "'{0}'", "zoned": "'{0}'"},
     as_double="CAST({0} AS REAL)",
     as_text="{0} COLLATE BINARY",
-    as_moment={"date": _SQLITE_LOCAL, "timestamp": _SQLITE_LOCAL, "zoned": _SQLITE_UTC},
+    as_instant={"date": _SQLITE_LOCAL, "timestamp": _SQLITE_LOCAL, "zoned": _SQLITE_UTC},
     greatest="max",
     least="min",
     binding=_subquery(" LIMIT -1 OFFSET 0"),
@@ -136,7 +136,7 @@ _DUCKDB = Dialect(
     "DuckDB",
     same_name=lambda name: name.encode().lower(),
     compares_plainly=literals.is_short_float32,
-    moments={**_MOMENTS, "zoned": "TIMESTAMPTZ '{0}+00:00'"},
+    instants={**_INSTANTS, "zoned": "TIMESTAMPTZ '{0}+00:00'"},
     as_text='CAST({0} AS VARCHAR) COLLATE "binary"',
     # Parquet statistics leave NaN out, and DuckDB folds comparisons and isnan from them.
     nan=NaN("unreliable", "NOT (isfinite({0}) OR isinf({0}))", "(isfinite({0}) OR isinf({0}))"),
@@ -151,7 +151,7 @@ _POSTGRES = Dialect(
     same_name=lambda name: name.encode()[:63].decode(errors="ignore"),
     double="{!r}::float8".format,
     string=literals.postgres_string,
-    moments={**_MOMENTS, "zoned": "TIMESTAMPTZ '{0}+00:00'"},
+    instants={**_INSTANTS, "zoned": "TIMESTAMPTZ '{0}+00:00'"},
     as_double="{0}::float8",
     as_text='{0}::text COLLATE "C"',
     nan=NaN("greatest", "{0} = 'NaN'::float8", "{0} <> 'NaN'::float8"),
@@ -168,9 +168,9 @@ _MYSQL = Dialect(
     name_escapes=_BACKTICKS,
     unusable_name=r"^$|[\0\U00010000-\U0010ffff]",
     string=literals.mysql_string,
-    moments={**_MOMENTS, "zoned": "{seconds}"},
+    instants={**_INSTANTS, "zoned": "{seconds}"},
     as_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
-    as_moment={"zoned": "UNIX_TIMESTAMP({0})"},
+    as_instant={"zoned": "UNIX_TIMESTAMP({0})"},
     fence="LIMIT 18446744073709551615",
     everything="{0}.*",
     most_columns=4_096,
@@ -186,7 +186,7 @@ _CLICKHOUSE = Dialect(
     # A large literal is unsigned, and would share no type with a negative one.
     big_integer="toInt64({0})",
     string=literals.escaped(literals.utf8_bytes),
-    moments={
+    instants={
         "date": "toDate32('{0}')",
         "timestamp": "toDateTime64('{0}', 6, 'UTC')",
         "zoned": "toDateTime64('{0}', 6, 'UTC')",
@@ -194,7 +194,7 @@ _CLICKHOUSE = Dialect(
     years=range(1900, 2300),
     as_double="toFloat64({0})",
     as_text="toString({0})",
-    as_moment={"timestamp": _CLICKHOUSE_WALL_CLOCK},
+    as_instant={"timestamp": _CLICKHOUSE_WALL_CLOCK},
     nan=NaN("unordered", "isNaN({0})", "NOT isNaN({0})"),
     pick=_array("[{0}][{1}]"),
     binding=Binding("arrayMap({name} -> {body}, [[{values}]])[1]"),
@@ -213,7 +213,7 @@ _SPARK = Dialect(
         literals.is_short_float32(number) if number.is_integer() else literals.is_short(number)
     ),
     string=literals.escaped(literals.utf16_units, also="$"),
-    moments={**_MOMENTS, "timestamp": "TIMESTAMP_NTZ '{0}'", "zoned": "TIMESTAMP '{0}+00:00'"},
+    instants={**_INSTANTS, "timestamp": "TIMESTAMP_NTZ '{0}'", "zoned": "TIMESTAMP '{0}+00:00'"},
     # This sheds a collation without COLLATE, which Spark 3 lacks.
     as_text="string(binary({0}))",
     nan=NaN("greatest", "isnan({0})", "{0} <> double('NaN')"),
@@ -235,7 +235,7 @@ _SQLSERVER = Dialect(
     compares_plainly=literals.is_short_float32,
     string=literals.sqlserver_string,
     booleans=("CAST(0 AS bit)", "CAST(1 AS bit)"),
-    moments={
+    instants={
         "date": "CAST('{0}' AS date)",
         "timestamp": "CAST('{0}' AS datetime2)",
         "zoned": "CAST('{0} +00:00' AS datetimeoffset)",
@@ -257,7 +257,7 @@ _BIGQUERY = Dialect(
     name_escapes={"`": "\\`", "\\": "\\\\", "\n": "\\n", "\r": "\\r"},
     double=repr,
     string=literals.escaped(literals.code_point),
-    moments={**_MOMENTS, "timestamp": "DATETIME '{0}'", "zoned": "TIMESTAMP '{0}+00:00'"},
+    instants={**_INSTANTS, "timestamp": "DATETIME '{0}'", "zoned": "TIMESTAMP '{0}+00:00'"},
     as_double="CAST({0} AS FLOAT64)",
     as_text="COLLATE({0}, '')",
     nan=NaN("unordered", "IS_NAN({0})", "NOT IS_NAN({0})"),
@@ -274,7 +274,7 @@ _SNOWFLAKE = Dialect(
     same_name=str,
     double="'{!r}'::FLOAT".format,
     string=literals.escaped(literals.utf16_units),
-    moments={
+    instants={
         "date": "'{0}'::DATE",
         "timestamp": "'{0}'::TIMESTAMP_NTZ",
         "zoned": "'{0} +00:00'::TIMESTAMP_TZ",
@@ -289,7 +289,7 @@ _TRINO = Dialect(
     "trino",
     "Trino",
     compares_plainly=literals.is_short_float32,
-    moments={**_MOMENTS, "zoned": "TIMESTAMP '{0} UTC'"},
+    instants={**_INSTANTS, "zoned": "TIMESTAMP '{0} UTC'"},
     nan=NaN("unordered", "is_nan({0})", "NOT is_nan({0})"),
     pick=_array("ARRAY[{0}][{1}]"),
     binding=Binding("transform(ARRAY[ARRAY[{values}]], {name} -> {body})[1]"),

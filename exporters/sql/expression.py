@@ -3,19 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from rulecraft.errors import RulecraftError
-from rulecraft.exporters.outputs import class_position
 from rulecraft.exporters.sql.cases import Cases
-from rulecraft.exporters.sql.dialects import Binding, Dialect, dialect_named
+from rulecraft.exporters.sql.dialects import Binding, dialect_named
 from rulecraft.exporters.sql.layout import BREAK, finish, listed
 from rulecraft.exporters.sql.names import Namer, check_distinct
-from rulecraft.exporters.sql.spelling import literal
-from rulecraft.exporters.sql.sums import Share, arithmetic, linked, vote
-from rulecraft.model.checks import pick_tree
-from rulecraft.model.forest import Forest, Model, scores
-from rulecraft.model.nodes import Leaf, Node, leaves
+from rulecraft.exporters.sql.sums import Share, arithmetic
+from rulecraft.model import outputs
+from rulecraft.model.forest import Forest, Model, pick_tree, scores_of
+from rulecraft.model.outputs import Computed, OutputName, Prediction, Probability, RuleId
 from rulecraft.model.schema import Label
-from rulecraft.model.simplify import Output, simplify
-from rulecraft.model.text import describe_support, plural
+from rulecraft.model.simplify import simplified
 from rulecraft.model.tree import Tree
 
 # Where an expression cannot name a value, costs and softmax repeat each tree for each class.
@@ -25,7 +22,7 @@ _MOST_CLASSES_REPEATED = 8
 def to_sql(
     model: Model,
     dialect: str,
-    output: Output = "prediction",
+    output: OutputName = "prediction",
     *,
     label: Label | None = None,
     tree: int | None = None,
@@ -36,72 +33,42 @@ def to_sql(
     A probability needs the `label` of its class, and a forest's rule id the index of a `tree`.
     Text longer than the engine takes by default is refused, unless `check_size` is false.
     """
-    position, spoken = class_position(model, output, label), dialect_named(dialect)
-    place = position if output == "probability" else None
-    model = simplify(_chosen(model, output, tree), output)
+    wanted, spoken = outputs.output_named(model, output, label), dialect_named(dialect)
+    if isinstance(wanted, RuleId):
+        model = pick_tree(model, tree, "A rule id")
+    elif tree is not None:
+        raise RulecraftError("A tree's index goes only with output='rule_id'.")
+    model = simplified(model, wanted)
     check_distinct(model, spoken)
     cases = Cases.of(model, spoken)
-    if isinstance(model, Forest):
-        return finish(_forest_sql(model, cases, place), spoken, check_size)
-    return finish(tree_sql(model, cases, output, place), spoken, check_size)
+    if isinstance(model, Tree):
+        return finish(cases.route(model, wanted), spoken, check_size)
+    assert isinstance(wanted, Computed)
+    return finish(_forest_sql(model, cases, wanted), spoken, check_size)
 
 
-def _chosen(model: Model, output: Output, index: int | None) -> Model:
-    if output == "rule_id":
-        return pick_tree(model, index, "A rule id")
-    if index is not None:
-        raise RulecraftError("A tree's index goes only with output='rule_id'.")
-    return model
-
-
-def leaf_answer(
-    tree: Tree, dialect: Dialect, output: Output, place: int | None
-) -> Callable[[Leaf, int], str]:
-    """Spells an output of a leaf, given its rule id. With a `place`, that part of its value."""
-    if output == "rule_id":
-        return lambda leaf, rule: literal(rule, dialect)
-    if place is None:
-        return lambda leaf, rule: literal(tree.prediction(leaf), dialect)
-    return lambda leaf, rule: dialect.double(leaf.value[place])
-
-
-def tree_sql(tree: Tree, cases: Cases, output: Output, place: int | None = None) -> str:
-    """One tree's output; outside a forest, with the training rows behind each answer."""
-
-    def support(node: Node) -> str:
-        if cases.in_forest or not node.stats.rows:
-            return ""
-        if output == "rule_id":
-            return plural(node.stats.rows, "row")
-        label = tree.prediction(next(leaves(node))) if place is None else tree.classes[place]
-        return describe_support(node, tree.schema, label)
-
-    return cases.route(tree, leaf_answer(tree, cases.dialect, output, place), support)
-
-
-def _forest_sql(forest: Forest, cases: Cases, place: int | None) -> str:
-    dialect, voting = cases.dialect, bool(forest.classes) and place is None
+def _forest_sql(forest: Forest, cases: Cases, output: Computed) -> str:
+    dialect, adds = cases.dialect, forest.combination.adds
 
     def leaf_value(i: int, k: int) -> str:
-        # The probability of one class of a mean forest needs no other class.
-        needed = forest.boosting or place in (None, k)
-        return tree_sql(forest.trees[i], cases, "probability", k) if needed else ""
+        # In a mean, one class's probability needs no other's.
+        needed = adds or output.place in (None, k)
+        return cases.route(forest.trees[i], Probability(k)) if needed else ""
 
-    def answer(scored: Sequence[str], share: Share) -> str:
-        if voting:
-            return vote(forest, scored, dialect)
-        return linked(forest, scored, dialect, share)[place or 0]
+    def answer(scores: Sequence[str], share: Share) -> str:
+        return output.of_scores(forest, scores, arithmetic(dialect, share))[0]
 
-    scored = scores(forest, leaf_value, arithmetic(dialect))
-    repeats = bool(forest.schema.costs) if voting else bool(forest.boosting) and len(scored) > 1
+    scores = scores_of(forest, leaf_value, arithmetic(dialect))
+    voting = isinstance(output, Prediction) and bool(forest.classes)
+    repeats = bool(forest.schema.costs) if voting else adds and len(scores) > 1
     if repeats and dialect.binding:
-        return _bound(dialect.binding, Namer(forest), scored, answer)
-    if repeats and len(scored) > _MOST_CLASSES_REPEATED:
+        return _bound(dialect.binding, Namer(forest), scores, answer)
+    if repeats and len(scores) > _MOST_CLASSES_REPEATED:
         raise RulecraftError(
             f"In {dialect.title} one expression would repeat every tree for each of "
-            f"{len(scored):,} classes; the limit is {_MOST_CLASSES_REPEATED}. Use to_sql_query."
+            f"{len(scores):,} classes; the limit is {_MOST_CLASSES_REPEATED}. Use to_sql_query."
         )
-    return answer(scored, lambda _, terms: terms)
+    return answer(scores, lambda _, terms: terms)
 
 
 def _bound(

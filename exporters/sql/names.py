@@ -9,7 +9,8 @@ from toolz import groupby
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql.dialects import Dialect
-from rulecraft.model.forest import Forest, Model
+from rulecraft.model.forest import Model
+from rulecraft.model.outputs import outputs_of
 
 # With a prefix and a word such as "probability", a name stays within PostgreSQL's 63 bytes.
 _LONGEST_PART = 28
@@ -54,12 +55,9 @@ class OutputNames:
 
     @staticmethod
     def of(model: Model, namer: Namer) -> "OutputNames":
-        places = range(len(model.trees)) if isinstance(model, Forest) else [None]
-        return OutputNames(
-            namer.fresh("prediction"),
-            tuple(namer.fresh("probability", label) for label in model.classes),
-            tuple(namer.fresh("rule_id", place) for place in places),
-        )
+        first, *others = (namer.fresh(each.name, each.subject(model)) for each in outputs_of(model))
+        n_classes = len(model.classes)
+        return OutputNames(first, tuple(others[:n_classes]), tuple(others[n_classes:]))
 
 
 def output_names(model: Model, keep: Sequence[str] | None = None, prefix: str = "") -> OutputNames:

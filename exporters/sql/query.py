@@ -7,27 +7,20 @@ from attrs import evolve
 from toolz import concat, isdistinct
 
 from rulecraft.errors import RulecraftError
+from rulecraft.exporters.sql import spelling
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.dialects import Dialect, dialect_named
-from rulecraft.exporters.sql.expression import leaf_answer, tree_sql
 from rulecraft.exporters.sql.layout import BREAK, finish, indented, listed
 from rulecraft.exporters.sql.names import Namer, OutputNames, check_distinct, slug
-from rulecraft.exporters.sql.spelling import (
-    Subject,
-    TableName,
-    as_double,
-    quote,
-    quote_table,
-    table_parts,
-)
-from rulecraft.exporters.sql.sums import arithmetic, linked, vote
-from rulecraft.model.checks import require_model
-from rulecraft.model.forest import Forest, Model, scores
-from rulecraft.model.simplify import Output, simplify
+from rulecraft.exporters.sql.spelling import TableName, quote, quote_table
+from rulecraft.exporters.sql.sums import arithmetic
+from rulecraft.model.forest import Forest, Model, require_model, scores_of
+from rulecraft.model.outputs import Prediction, Probability, RuleId, outputs_of
+from rulecraft.model.simplify import simplified, simplify
 from rulecraft.model.tree import Tree
 
-# A query is a chain of steps. Each has a title, and adds some named expressions to the one before.
-Step = tuple[str, Mapping[str, str]]
+# A query is a chain of stages. Each has a title, and adds some named expressions to the one before.
+Stage = tuple[str, Mapping[str, str]]
 
 # No name or literal can hold a lone surrogate.
 _RELATION = "\ud800"
@@ -50,7 +43,13 @@ def to_sql_query(
     """
     spoken = dialect_named(dialect)
     text = _query(
-        model, spoken, quote_table(table, spoken), table_parts(table)[-1], keep, prefix, check_size
+        model,
+        spoken,
+        quote_table(table, spoken),
+        spelling.table_parts(table)[-1],
+        keep,
+        prefix,
+        check_size,
     )
     if view is not None:
         text = f"CREATE VIEW {quote_table(view, spoken)} AS{BREAK}{text}"
@@ -95,25 +94,25 @@ def _query(
     kept = None if keep is None else _kept(keep, dialect)
     namer = Namer(model, keep or (), prefix)
     names = OutputNames.of(model, namer)
-    model = simplify(model, "rule_id")
+    model = simplified(model, RuleId())
     check_distinct(model, dialect)
     cases, cleaning = _cleaned(Cases.of(model, dialect), namer)
     if isinstance(model, Forest):
-        steps = [*cleaning, *_forest_steps(model, cases, names, namer)]
+        stages = [*cleaning, *_forest_stages(model, cases, names, namer)]
     else:
-        steps = [*cleaning, *_tree_steps(model, cases, names)]
+        stages = [*cleaning, *_tree_stages(model, cases, names)]
     if check_size:
-        _check_width(steps, len(model.schema.columns if kept is None else kept), dialect)
+        _check_width(stages, len(model.schema.columns if kept is None else kept), dialect)
     titles, parts = Namer(model, [table]), []
-    for i, (title, step) in enumerate(steps[:-1]):
+    for i, (title, stage) in enumerate(stages[:-1]):
         narrows = kept is not None and i == len(cleaning)
         carried = (kept or []) if narrows else [dialect.everything.format(source)]
-        select = _select([*_aliased(step, dialect), *carried], source)
+        select = _select([*_aliased(stage, dialect), *carried], source)
         source = titles.fresh(title)
         fence = BREAK + dialect.fence if dialect.fence else ""
         parts.append(f"{source} AS ({indented(select + fence)}{BREAK})")
     opening = f"WITH {f',{BREAK}'.join(parts)}{BREAK}" if parts else ""
-    return opening + _select(_last_items(steps, names, kept, source, dialect), source)
+    return opening + _select(_last_items(stages, names, kept, source, dialect), source)
 
 
 def _kept(keep: Sequence[str], dialect: Dialect) -> list[str]:
@@ -125,70 +124,62 @@ def _kept(keep: Sequence[str], dialect: Dialect) -> list[str]:
     return quoted
 
 
-def _cleaned(cases: Cases, namer: Namer) -> tuple[Cases, list[Step]]:
+def _cleaned(cases: Cases, namer: Namer) -> tuple[Cases, list[Stage]]:
     """Where every test of a number would need a guard against NaN, make it NULL once instead."""
-    dialect, subjects, step = cases.dialect, dict(cases.subjects), {}
+    dialect, subjects, stage = cases.dialect, dict(cases.subjects), {}
     for name, subject in cases.subjects.items():
         if subject.column.kind == "number" and subject.nan and subject.nan.order == "unreliable":
             alias = namer.fresh("", name)
-            step[alias] = as_double(name, dialect)
+            stage[alias] = spelling.as_double(name, dialect)
             # With its leading underscore the name is no keyword.
             sql = alias if re.fullmatch(r"_\w+", alias, re.ASCII) else quote(alias, dialect)
-            subjects[name] = Subject(subject.column, dialect, sql, clean=True)
-    return evolve(cases, subjects=subjects), [("nan_as_null", step)] if step else []
+            subjects[name] = spelling.Subject(subject.column, dialect, sql, clean=True)
+    return evolve(cases, subjects=subjects), [("nan_as_null", stage)] if stage else []
 
 
-def _tree_steps(tree: Tree, cases: Cases, names: OutputNames) -> Iterator[Step]:
-    [rule] = names.rule_ids
-    routed = {rule: tree_sql(tree, cases, "rule_id")}
-    outputs: dict[str, tuple[Output, int | None]] = {names.prediction: ("prediction", None)}
-    outputs |= {name: ("probability", k) for k, name in enumerate(names.probabilities)}
+def _tree_stages(tree: Tree, cases: Cases, names: OutputNames) -> Iterator[Stage]:
+    *others, (rule, rule_id) = zip(names.all, outputs_of(tree), strict=True)
+    routed = {rule: cases.route(tree, rule_id)}
     if cases.dialect.fence:
         # A fence would keep a filter on the view from using the table's indexes.
-        simplest = {output: simplify(tree, output) for output in set(dict(outputs.values()))}
-        answers = {n: tree_sql(simplest[out], cases, out, k) for n, (out, k) in outputs.items()}
-        yield "answers", answers | routed
+        small = {name: simplify(tree, name) for name in {output.name for _, output in others}}
+        yield (
+            "answers",
+            {n: cases.route(small[output.name], output) for n, output in others} | routed,
+        )
     else:
         yield "routed", routed
-        yield "answers", {n: _by_rule(tree, cases, rule, *how) for n, how in outputs.items()}
+        yield "answers", {name: cases.look_up(tree, output, rule) for name, output in others}
 
 
-def _by_rule(tree: Tree, cases: Cases, rule: str, output: Output, place: int | None) -> str:
-    answers = map(leaf_answer(tree, cases.dialect, output, place), tree.leaves, tree.rule_ids)
-    return cases.look_up(quote(rule, cases.dialect), dict(zip(tree.rule_ids, answers, strict=True)))
-
-
-def _forest_steps(forest: Forest, cases: Cases, names: OutputNames, namer: Namer) -> list[Step]:
+def _forest_stages(forest: Forest, cases: Cases, names: OutputNames, namer: Namer) -> list[Stage]:
     dialect, trees, rules = cases.dialect, forest.trees, names.rule_ids
-    routed = {rule: tree_sql(t, cases, "rule_id") for rule, t in zip(rules, trees, strict=True)}
-    steps: list[Step] = [("routed", routed)]
+    routed = {rule: cases.route(tree, RuleId()) for rule, tree in zip(rules, trees, strict=True)}
+    stages: list[Stage] = [("routed", routed)]
 
     def add(title: str, aliases: Sequence[str], terms: Sequence[str]) -> list[str]:
-        steps.append((title, dict(zip(aliases, terms, strict=True))))
+        stages.append((title, dict(zip(aliases, terms, strict=True))))
         return [quote(alias, dialect) for alias in aliases]
 
     def share(what: str, terms: Sequence[str]) -> list[str]:
         about = forest.classes if len(terms) > 1 else [None]
         return add(f"{what}s", [namer.fresh(what, each) for each in about], terms)
 
-    def leaf_value(i: int, k: int) -> str:
-        return _by_rule(trees[i], cases, rules[i], "probability", k)
-
-    sums = scores(forest, leaf_value, arithmetic(dialect))
+    using, answers = arithmetic(dialect, share), {}
+    sums = scores_of(forest, lambda i, k: cases.look_up(trees[i], Probability(k), rules[i]), using)
     value_names = names.probabilities or (names.prediction,)
-    answers = {}
-    if forest.boosting and forest.boosting.link != "identity":
-        scored = share("score", sums)
-        answers = dict(zip(value_names, linked(forest, scored, dialect, share), strict=True))
+    if forest.combination.link == "identity":
+        scores = add("scores", value_names, sums)
     else:
-        scored = add("scores", value_names, sums)
+        scores = share("score", sums)
+        answers = dict(zip(value_names, forest.combination.values(scores, using), strict=True))
     if forest.classes:
-        answers = {names.prediction: vote(forest, scored, dialect)} | answers
-    return [*steps, ("answers", answers)] if answers else steps
+        answers = {names.prediction: Prediction().of_scores(forest, scores, using)[0]} | answers
+    return [*stages, ("answers", answers)] if answers else stages
 
 
-def _check_width(steps: Sequence[Step], carried: int, dialect: Dialect) -> None:
-    width, limit = carried + sum(len(step) for _, step in steps), dialect.most_columns
+def _check_width(stages: Sequence[Stage], carried: int, dialect: Dialect) -> None:
+    width, limit = carried + sum(len(stage) for _, stage in stages), dialect.most_columns
     if limit and width > limit:
         raise RulecraftError(
             f"The query needs {width:,} columns, with one for each tree, and the limit for "
@@ -196,21 +187,21 @@ def _check_width(steps: Sequence[Step], carried: int, dialect: Dialect) -> None:
         )
 
 
-def _aliased(step: Mapping[str, str], dialect: Dialect) -> list[str]:
-    return [f"{sql} AS {quote(name, dialect)}" for name, sql in step.items()]
+def _aliased(stage: Mapping[str, str], dialect: Dialect) -> list[str]:
+    return [f"{sql} AS {quote(name, dialect)}" for name, sql in stage.items()]
 
 
 def _last_items(
-    steps: Sequence[Step],
+    stages: Sequence[Stage],
     names: OutputNames,
     kept: Sequence[str] | None,
     source: str,
     dialect: Dialect,
 ) -> list[str]:
-    earlier = list(concat(step for _, step in steps[:-1]))
-    items, outputs = _aliased(steps[-1][1], dialect), set(names.all)
+    earlier = list(concat(stage for _, stage in stages[:-1]))
+    items, outputs = _aliased(stages[-1][1], dialect), set(names.all)
     if kept is not None:
-        return [*items, *(quote(n, dialect) for n in names.all if n not in steps[-1][1]), *kept]
+        return [*items, *(quote(n, dialect) for n in names.all if n not in stages[-1][1]), *kept]
     working = [quote(name, dialect) for name in earlier if name not in outputs]
     if working and dialect.all_except:
         return [*items, dialect.all_except.format(", ".join(working))]

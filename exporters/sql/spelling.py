@@ -11,9 +11,10 @@ from typing import assert_never
 from attrs import frozen
 
 from rulecraft.errors import RulecraftError
+from rulecraft.exporters.lowering import Comparison, Membership, NullTest, Test, lower_condition
 from rulecraft.exporters.sql.dialects import Dialect, NaN
 from rulecraft.exporters.sql.literals import is_short
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, Present
+from rulecraft.model.conditions import Condition
 from rulecraft.model.schema import Bound, Category, Column, Kind, microseconds
 
 TableName = str | Sequence[str]
@@ -43,7 +44,7 @@ def quote_table(table: TableName, dialect: Dialect) -> str:
 
 
 def literal(value: Category | date, dialect: Dialect) -> str:
-    """A value with its own type: a float is a double, and a moment compares with `operand`."""
+    """A value with its own type: a float is a double, and an instant compares with `operand`."""
     match value:
         case bool():
             return dialect.booleans[value]
@@ -54,30 +55,27 @@ def literal(value: Category | date, dialect: Dialect) -> str:
         case int() if abs(value) < 2**63:
             return str(value) if abs(value) < 2**32 else dialect.big_integer.format(value)
         case date():
-            return _moment(value, dialect)
+            return _instant(value, dialect)
     raise RulecraftError(f"SQL has no exact literal for {value!r}. Store such values as text.")
 
 
-def _moment(moment: date, dialect: Dialect) -> str:
-    if moment.year not in dialect.years:
+def _instant(instant: date, dialect: Dialect) -> str:
+    if instant.year not in dialect.years:
         first, last = dialect.years[0], dialect.years[-1]
-        raise RulecraftError(f"{dialect.title} holds the years {first} to {last}, not {moment}.")
-    kind: Kind = "timestamp" if isinstance(moment, datetime) else "date"
-    if isinstance(moment, datetime) and moment.tzinfo:
-        kind, moment = "zoned", moment.astimezone(UTC).replace(tzinfo=None)
-    seconds = Decimal(f"{microseconds(moment)}e-6")
-    return dialect.moments[kind].format(str(moment), seconds=f"{seconds:f}")
+        raise RulecraftError(f"{dialect.title} holds the years {first} to {last}, not {instant}.")
+    kind: Kind = "timestamp" if isinstance(instant, datetime) else "date"
+    if isinstance(instant, datetime) and instant.tzinfo:
+        kind, instant = "zoned", instant.astimezone(UTC).replace(tzinfo=None)
+    seconds = Decimal(f"{microseconds(instant)}e-6")
+    return dialect.instants[kind].format(str(instant), seconds=f"{seconds:f}")
 
 
 def as_double(name: str, dialect: Dialect) -> str:
     """A numeric column as the float64 that rules compare, with NULL for NaN."""
     column = quote(name, dialect)
     double = dialect.as_double.format(column)
-    return (
-        f"CASE WHEN {dialect.nan.absent.format(column)} THEN {double} END"
-        if dialect.nan
-        else double
-    )
+    present = dialect.nan and dialect.nan.absent.format(column)
+    return f"CASE WHEN {present} THEN {double} END" if present else double
 
 
 def as_text(name: str, dialect: Dialect) -> str:
@@ -91,12 +89,13 @@ def operand(column: Column, dialect: Dialect) -> str:
         return as_double(column.name, dialect)
     if _category_type(column) is str:
         return as_text(column.name, dialect)
-    return dialect.as_moment.get(column.kind, "{0}").format(quote(column.name, dialect))
+    return dialect.as_instant.get(column.kind, "{0}").format(quote(column.name, dialect))
 
 
 def condition_sql(condition: Condition, column: Column, dialect: Dialect) -> str:
-    """A test in parentheses: true where the condition holds, and false or NULL elsewhere."""
-    return f"({Subject.of(column, dialect).test(condition, present=False)})"
+    """SQL that is true where the condition holds, and false or NULL elsewhere."""
+    subject = Subject.of(column, dialect)
+    return " AND ".join(f"({subject.test(test)})" for test in lower_condition(condition, column))
 
 
 def _category_type(column: Column) -> type | None:
@@ -126,41 +125,32 @@ class Subject:
             column, dialect, quote(column.name, dialect), dialect.nan if numeric else None
         )
 
-    def test(self, condition: Condition, present: bool) -> str:
-        """The condition, with no more guards than it needs. `present` rules out missing values."""
-        match condition:
-            case Missing():
+    def test(self, test: Test) -> str:
+        """The test, with no more guards than the engine needs."""
+        match test:
+            case NullTest(negated=False):
                 return self._is_missing(self.nan)
-            case Present():
+            case NullTest():
                 return self.nan.absent.format(self.sql) if self.nan else f"{self.sql} IS NOT NULL"
-            case Interval():
-                core, open_ended = self._within(condition), condition.at_most is None
-            case Among():
-                core, open_ended = self._among(condition), condition.excluded is not None
+            case Comparison(_, above, bound):
+                bare = self._compare(">" if above else "<=", bound)
+                passes_nan = above and self.nan is not None and self.nan.order == "greatest"
+            case Membership(_, negated, members):
+                bare, passes_nan = self._among(members, negated), negated
             case _:
-                assert_never(condition)
-        if present:
-            return core
-        nan = None if self._routes_nan(condition, open_ended) else self.nan
-        if condition.missing:
-            return f"{core} OR {self._is_missing(nan)}"
-        return f"{core} AND {nan.absent.format(self.sql)}" if nan else core
-
-    def _routes_nan(self, condition: Interval | Among, open_ended: bool) -> bool:
-        """Whether the bare comparison already treats NaN as the condition treats missing values."""
-        if self.nan is None or self.nan.order == "unreliable":
-            return False
-        passes = open_ended and (self.nan.order == "greatest" or isinstance(condition, Among))
-        return passes == condition.missing
+                assert_never(test)
+        if test.if_missing is None:
+            return bare
+        # NaN needs no guard where the bare test already sends it the way of missing values.
+        reliable = self.nan is not None and self.nan.order != "unreliable"
+        nan = None if reliable and passes_nan == test.if_missing else self.nan
+        if test.if_missing:
+            return f"{bare} OR {self._is_missing(nan)}"
+        return f"{bare} AND {nan.absent.format(self.sql)}" if nan else bare
 
     def _is_missing(self, nan: NaN | None) -> str:
         null = f"{self.sql} IS NULL"
         return f"{null} OR {nan.found.format(self.sql)}" if nan else null
-
-    def _within(self, interval: Interval) -> str:
-        ends = (">", interval.above), ("<=", interval.at_most)
-        tests = [self._compare(sign, bound) for sign, bound in ends if bound is not None]
-        return " AND ".join(tests) or f"{self.sql} IS NOT NULL"
 
     def _compare(self, sign: str, bound: Bound) -> str:
         dialect = self.dialect
@@ -172,11 +162,8 @@ class Subject:
         side = self.sql if as_is else dialect.as_double.format(self.sql)
         return f"{side} {sign} {_threshold(bound, dialect)}"
 
-    def _among(self, among: Among) -> str:
-        dialect, negated = self.dialect, among.excluded is not None
-        values = self.column.in_order(among.values if among.excluded is None else among.excluded)
-        if not values:
-            return f"{self.sql} IS NOT NULL" if negated else "1 = 0"
+    def _among(self, values: Sequence[Category], negated: bool) -> str:
+        dialect = self.dialect
         if isinstance(values[0], bool):
             if len(values) == 2:
                 return "1 = 0" if negated else f"{self.sql} IS NOT NULL"

@@ -11,15 +11,14 @@ from typing import Annotated, Any
 
 import typer
 
-from rulecraft.cli.common import say, with_file_options
+from rulecraft.cli.common import say, with_files
 from rulecraft.errors import RulecraftError
 
 # Each command is the function of its own name in one of these modules.
 _COMMANDS = {
     "learning": ("fit", "sizes", "gains"),
-    "importing": ("convert",),
     "scoring": ("predict",),
-    "exporting": ("export",),
+    "converting": ("export", "convert"),
     "verifying": ("verify",),
     "reading": ("show", "rules", "explain", "evaluate", "importances", "report"),
     "changing": ("edit", "refit", "diff"),
@@ -51,16 +50,12 @@ def _overview(
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """The application; with the name of a command, just that command, which is quicker to build."""
-    app = typer.Typer(
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
-    )
+    app = typer.Typer(add_completion=False, rich_markup_mode="markdown")
     app.callback()(_overview)
     homes = {name: module for module, names in _COMMANDS.items() for name in names}
     for name in [wanted] if wanted in homes else homes:
         command = getattr(import_module(f"rulecraft.cli.{homes[name]}"), name)
-        app.command(name)(with_file_options(command))
+        app.command(name)(with_files(command))
     return app
 
 

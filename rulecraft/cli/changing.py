@@ -7,10 +7,11 @@ from attrs import evolve
 from typer import Argument, Exit, Option
 
 import rulecraft as rc
-from rulecraft.cli.common import DataPath, ModelPath, OptionalDataPath, emit, open_table, protect
+from rulecraft.cli import common
+from rulecraft.cli.common import DataPath, ModelPath, OptionalDataPath, emit, flag
 from rulecraft.cli.reading import TargetName, WeightsName
 from rulecraft.errors import RulecraftError
-from rulecraft.model.checks import require_tree
+from rulecraft.model.forest import require_tree
 from rulecraft.model.tree import Tree
 
 NewModelPath = Annotated[
@@ -21,28 +22,20 @@ NewModelPath = Annotated[
 def edit(
     model: ModelPath,
     data: OptionalDataPath = None,
-    move: Annotated[
-        list[str] | None,
-        Option(
-            metavar="RULE:COLUMN=NEW",
-            help="Move the threshold on the way to a rule. If there are two, write 'OLD to NEW'.",
-        ),
-    ] = None,
-    split: Annotated[
-        list[str] | None,
-        Option(
-            metavar="RULE:COLUMN[=AT]",
-            help="Split a rule at a threshold, categories or `missing`; by default, where best.",
-        ),
-    ] = None,
-    collapse: Annotated[
-        list[str] | None,
-        Option(metavar="RULE,RULE", help="Make one rule of the subtree that holds these."),
-    ] = None,
-    label: Annotated[
-        list[str] | None,
-        Option(metavar="RULE=LABEL", help="Set a rule's label. Nothing after = undoes that."),
-    ] = None,
+    move: list[str] | None = flag(
+        "Move the threshold on the way to a rule. If there are two, write 'OLD to NEW'.",
+        "RULE:COLUMN=NEW",
+    ),
+    split: list[str] | None = flag(
+        "Split a rule at a threshold, categories or `missing`; by default, where best.",
+        "RULE:COLUMN[=AT]",
+    ),
+    collapse: list[str] | None = flag(
+        "Make one rule of the subtree that holds these.", "RULE,RULE"
+    ),
+    label: list[str] | None = flag(
+        "Set a rule's label. Nothing after = undoes that.", "RULE=LABEL"
+    ),
     target: TargetName = None,
     weights: WeightsName = None,
     output: NewModelPath = None,
@@ -51,10 +44,9 @@ def edit(
 
     Each option can be repeated. RULE is an id that `rulecraft show MODEL` prints.
     """
-    from rulecraft.review import typed
-    from rulecraft.review.changes import Change
+    from rulecraft.cli import typed
+    from rulecraft.review.edit.changes import Change
 
-    protect(output, model, data)
     tree = require_tree(rc.load(model), "edit")
     changes: tuple[Change, ...] = (
         *(typed.typed_move(text, tree.schema) for text in move or ()),
@@ -64,7 +56,7 @@ def edit(
     )
     if not changes:
         raise RulecraftError("Say what to change with --move, --split, --collapse or --label.")
-    table = None if data is None else open_table(data)
+    table = common.optional_table(data)
     _give(rc.edit(tree, table, *changes, target=target, weights=weights), output)
 
 
@@ -76,25 +68,20 @@ def refit(
     output: NewModelPath = None,
 ) -> None:
     """Keep a tree's rules and ids, and take their counts and rates from DATA."""
-    protect(output, model, data)
     tree = require_tree(rc.load(model), "refit")
-    _give(rc.refit(tree, open_table(data), target, weights=weights), output)
+    _give(rc.refit(tree, common.open_table(data), target, weights=weights), output)
 
 
 def diff(
     old: Annotated[Path, Argument(metavar="OLD", help="A saved model.")],
     new: Annotated[Path, Argument(metavar="NEW", help="The model to compare with it.")],
     data: OptionalDataPath = None,
-    rows: Annotated[
-        Path | None,
-        Option(help="Write the rows that change to this CSV file, counted from 1."),
-    ] = None,
+    rows: Path | None = flag("Write the rows that change to this CSV file, counted from 1."),
 ) -> None:
     """Show the rules that differ and, with DATA, the rows that change. Exit with 1 if any do."""
-    protect(rows, old, new, data)
     if rows and data is None:
         raise RulecraftError("--rows needs rows to compare. Give DATA after the two models.")
-    found = rc.diff(rc.load(old), rc.load(new), None if data is None else open_table(data))
+    found = rc.diff(rc.load(old), rc.load(new), common.optional_table(data))
     if rows and found.rows is not None:
         pairs = zip(found.rows["row"], found.rows.rows, strict=True)
         from_one = tuple((position + 1, *cells[1:]) for position, cells in pairs)

@@ -1,89 +1,110 @@
 """What the commands share: arguments, and where results and messages go."""
 
+import glob
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TextIO
 
+from attrs import Attribute, fields
 from typer import Argument, Option
 
-from rulecraft.disk import atomic_writer
+from rulecraft.data.files.options import FileOptions
 from rulecraft.errors import RulecraftError
+from rulecraft.support.atomic import atomic_writer
+from rulecraft.support.options import on_command_line
 
 if TYPE_CHECKING:
     from rulecraft.data.table import Table
 
-DATA_HELP = "A CSV, TSV, Parquet, JSON Lines or xlsx file, or - for standard input."
+_DATA_HELP = "A CSV, TSV, Parquet, JSON Lines or xlsx file, or - for standard input."
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model saved by `rulecraft fit -o`.")]
-DataPath = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
-OptionalDataPath = Annotated[str | None, Argument(metavar="[DATA]", help=DATA_HELP)]
+DataPath = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
+OptionalDataPath = Annotated[str | None, Argument(metavar="[DATA]", help=_DATA_HELP)]
 OutputPath = Annotated[Path | None, Option("--output", "-o", help="Write to this file.")]
 
 
-def _file_option(kind: object, flags: str, metavar: str | None, about: str) -> object:
-    option = Option(flags, metavar=metavar, help=about, rich_help_panel="Reading DATA")
-    return Annotated[kind, option]
-
-
-# By the names that `read_table` gives them.
-_FILE_OPTIONS = {
-    "encoding": _file_option(
-        str | None, "--encoding", "NAME", "The encoding of text that is not UTF-8, such as cp1252."
-    ),
-    "separator": _file_option(
-        str | None, "--separator", "CHAR", "What parts the cells: one character, or `tab`."
-    ),
-    "header_line": _file_option(
-        int | None, "--header-line", "N", "The line that names the columns, counting from 1."
-    ),
-    "decimal": _file_option(str | None, "--decimal", ".|,", "The decimal mark."),
-    "day_first": _file_option(
-        bool | None, "--day-first/--month-first", None, "How to read 01/02/2024."
-    ),
-    "date_format": _file_option(
-        str | None, "--date-format", "FORMAT", "How dates are spelled, such as `%d/%m/%y`."
-    ),
-    "missing": _file_option(
-        list[str] | None, "--missing", "TEXT", "Text that means a missing value. Can be repeated."
-    ),
-    "empty_rows": _file_option(
-        str | None,
-        "--empty-rows",
-        "skip|keep",
-        "Whether rows with only empty cells count. By default only `predict` keeps them.",
-    ),
-    "sheet": _file_option(str | None, "--sheet", "NAME", "A workbook's sheet, if not the first."),
-}
 _given_file_options: ContextVar[dict[str, Any]] = ContextVar("file options")
 
 
-def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The command, with the file options too if it takes DATA. `open_table` then follows them."""
-    signature = inspect.signature(command, eval_str=True)
-    own = list(signature.parameters.values())
-    if not any(each.annotation in (DataPath, OptionalDataPath) for each in own):
-        return command
+class Typed(NamedTuple):
+    """How an option is typed, where that differs from how it is declared for Python."""
+
+    kind: object = None
+    metavar: str | None = None
+    example: str = ""
+    names: str = ""
+
+
+_FILE_FLAGS = {
+    "encoding": Typed(metavar="NAME"),
+    "separator": Typed(metavar="CHAR"),
+    "header_line": Typed(metavar="N"),
+    "day_first": Typed(names="--day-first/--month-first"),
+    "date_format": Typed(metavar="FORMAT"),
+    "missing": Typed(list[str], "TEXT", "Can be repeated."),
+    "sheet": Typed(metavar="NAME"),
+}
+
+
+def with_flags(
+    command: Callable[..., None],
+    options: Sequence["Attribute[Any]"],
+    flags: Mapping[str, Typed],
+    run: Callable[[dict[str, Any], dict[str, Any]], None],
+) -> Callable[..., None]:
+    """The command with a flag for each option. `run` gets its own arguments, and those given."""
+
+    def parameter(option: "Attribute[Any]") -> inspect.Parameter:
+        flag, about = flags.get(option.name, Typed()), option.metadata["about"]
+        default = f"By default {option.default}." if option.default not in (None, False, ()) else ""
+        declared = Option(
+            flag.names or f"--{option.name.replace('_', '-')}",
+            metavar=flag.metavar,
+            help=" ".join(filter(None, [about, flag.example, default])),
+            rich_help_panel=option.metadata["group"],
+        )
+        kind: Any = flag.kind or option.type
+        annotation = Annotated[kind | None, declared]
+        return inspect.Parameter(
+            option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
 
     @wraps(command)
-    def run(**arguments: Any) -> None:
-        values = {name: arguments.pop(f"file_{name}") for name in _FILE_OPTIONS}
-        _given_file_options.set({name: each for name, each in values.items() if each is not None})
-        command(**arguments)
+    def flagged(**arguments: Any) -> None:
+        values = {option.name: arguments.pop(option.name) for option in options}
+        run(arguments, {name: value for name, value in values.items() if value is not None})
 
-    every = own + [
-        inspect.Parameter(
-            f"file_{name}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=a
-        )
-        for name, a in _FILE_OPTIONS.items()
-    ]
-    run.__dict__["__signature__"] = signature.replace(parameters=every)
-    run.__annotations__ = {each.name: each.annotation for each in every}
-    return run
+    own = inspect.signature(command).parameters.values()
+    every = [*(each for each in own if each.kind != each.VAR_KEYWORD), *map(parameter, options)]
+    vars(flagged)["__signature__"] = inspect.Signature(every)
+    flagged.__annotations__ = {each.name: each.annotation for each in every}
+    return flagged
+
+
+def flag(about: str, metavar: str | None = None, *names: str, default: object = None) -> Any:
+    """A command's own option, to give as its parameter's default."""
+    return Option(default, *names, help=about, metavar=metavar)
+
+
+def with_files(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, kept from writing over its input, and with the file options if it takes DATA."""
+
+    def run(arguments: dict[str, Any], given: dict[str, Any]) -> None:
+        inputs = (arguments.get(name) for name in ("model", "old", "new", "file", "data"))
+        _protect(arguments.get("output") or arguments.get("rows"), filter(None, inputs))
+        context = copy_context()
+        context.run(on_command_line.set, True)
+        context.run(_given_file_options.set, given)
+        context.run(command, **arguments)
+
+    takes_data = "data" in inspect.signature(command).parameters
+    return with_flags(command, fields(FileOptions) if takes_data else (), _FILE_FLAGS, run)
 
 
 def file_options() -> dict[str, Any]:
@@ -99,15 +120,20 @@ def say(message: str) -> None:
 
 def open_table(path: str) -> "Table":
     """The table that a DATA argument names, read as the file options say."""
-    from rulecraft.data.files import read_table
+    from rulecraft.data.files.reading import read_table
 
     return read_table(path, **file_options())
 
 
-def protect(output: Path | None, *inputs: str | Path | None) -> None:
-    """Refuse to write a result over a file that the command reads."""
-    for path in (Path(each) for each in inputs if each is not None):
-        if output and output.is_file() and path.is_file() and output.samefile(path):
+def optional_table(path: str | None) -> "Table | None":
+    return None if path is None else open_table(path)
+
+
+def _protect(output: Path | None, inputs: Iterable[str | Path]) -> None:
+    """An input may be a pattern, which stands for every file that it matches."""
+    for each in inputs if output and output.is_file() else ():
+        paths = [each, *glob.glob(str(each), recursive=True)]  # noqa: PTH207
+        if output and any(Path(path).is_file() and output.samefile(path) for path in paths):
             raise RulecraftError(f"{str(output)!r} is also an input. Choose another output file.")
 
 

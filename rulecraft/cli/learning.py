@@ -1,21 +1,22 @@
 """The commands that learn from a table: fit, sizes and gains."""
 
-import inspect
 import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from toolz import concat, groupby, valfilter
+from attrs import fields
+from toolz import concat, groupby
 from typer import Option
 
 import rulecraft as rc
-from rulecraft.cli.common import DataPath, OutputPath, emit, open_table, protect, say
+from rulecraft.cli import common
+from rulecraft.cli.common import DataPath, OutputPath, Typed, emit, flag, say
 from rulecraft.cli.reading import TableForm, emit_listing
 from rulecraft.errors import RulecraftError
+from rulecraft.learn.settings import Criterion, ForestSettings, Pruning, Settings
 from rulecraft.model.schema import KIND_IN_WORDS
 from rulecraft.model.text import plural, show_name, show_value
 
@@ -26,114 +27,49 @@ _NAMES_SHOWN = 12
 _LONGEST_PRINTED = 256
 
 
-def _option(kind: object, panel: str, about: str, metavar: str | None = None) -> object:
-    return Annotated[kind, Option(help=about, metavar=metavar, rich_help_panel=panel)]
-
-
-Target = Annotated[str, Option("--target", "-t", metavar="COLUMN", help="The column to predict.")]
-Table = Annotated[str | None, Option(metavar="NAME", help="The table, if DATA is a database.")]
+TargetColumn = Annotated[
+    str, Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
+]
+TableOption = Annotated[
+    str | None, Option(metavar="NAME", help="The table, if DATA is a database.")
+]
 Bins = Annotated[
     int | None, Option(help="Learn inside DuckDB or the database, with this many quantiles.")
 ]
 
-_NAMES = list[str] | None
-# By the names that `rc.fit` gives them.
-_COLUMN_OPTIONS = {
-    "task": _option(
-        Literal["classification", "regression"] | None, "Columns", "By default the target decides."
-    ),
-    "features": _option(_NAMES, "Columns", "Use only these columns.", "A,B"),
-    "exclude": _option(_NAMES, "Columns", "Leave these columns out.", "A,B"),
-    "categorical": _option(_NAMES, "Columns", "Read these numbers as categories.", "A,B"),
-    "weights": _option(str | None, "Columns", "A column of row weights.", "COLUMN"),
-    "criterion": _option(
-        Literal["entropy", "gini", "gain_ratio", "error", "variance"] | None,
-        "Learning",
-        "How splits are scored. By default entropy, or variance for numbers.",
-    ),
-    "multiway": Annotated[
-        bool | None,
-        Option(
-            "--multiway/--binary",
-            help="A branch for each category, or two groups.",
-            rich_help_panel="Learning",
-        ),
-    ],
-}
-_TREE_OPTIONS = _COLUMN_OPTIONS | {
-    "search": _option(
-        Literal["auto", "greedy", "lookahead"] | None,
-        "Learning",
-        "By default auto: lookahead, as far as the table's size allows.",
-    ),
-    "prune": _option(
-        Literal["cv", "pessimistic", "none"] | None,
-        "Learning",
-        "By default cv: cross-validation chooses the size.",
-    ),
-    "shrinkage": _option(
-        float | None,
-        "Learning",
-        "How far rates are drawn toward their ancestors'. 0 for plain rates.",
-    ),
-    "costs": _option(
-        _NAMES,
-        "Learning",
-        "The cost of missing a class, as in `bad=5`, or of one mistake: `bad:good=5`.",
-        "CLASS=COST",
-    ),
-    "monotone": _option(
-        _NAMES,
-        "Learning",
-        "The answer may only rise with a column (`Income=1`) or fall (`Debt=-1`).",
-        "COLUMN=SIGN",
-    ),
-    "seed": _option(int | None, "Learning", "For folds and bootstrap samples. By default 0."),
-    "threads": _option(int | None, "Learning", "By default, one for each core."),
-    "max_leaves": _option(int | None, "Size", "The most rules."),
-    "max_depth": _option(int | None, "Size", "The most tests in a rule."),
-    "min_samples_leaf": _option(float | None, "Size", "The fewest rows in a rule."),
-    "min_samples_split": _option(float | None, "Size", "The fewest rows that are split."),
-    "min_gain": _option(float | None, "Size", "The least gain of a split; in bits, for entropy."),
+_FLAGS = {
+    **dict.fromkeys(("features", "exclude", "categorical"), Typed(list[str], "A,B")),
+    "weights": Typed(str, "COLUMN"),
+    "criterion": Typed(Criterion),
+    "multiway": Typed(names="--multiway/--binary"),
+    "prune": Typed(Literal[Pruning, "none"]),
+    "costs": Typed(list[str], "CLASS=COST", "As in `bad=5` or, for one mistake, `bad:good=5`."),
+    "monotone": Typed(list[str], "COLUMN=SIGN", "As in `Income=1`."),
+    "max_features": Typed(str),
 }
 
 
-def _with_options(
-    options: dict[str, object],
+def _taking(
+    declared: type[Settings], *groups: str
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command these options in place of its `**options`. It gets those that were set."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @wraps(command)
-        def run(**arguments: Any) -> None:
-            command(**valfilter(lambda value: value is not None, arguments))
-
-        *own, _ = inspect.signature(command).parameters.values()
-        extra = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in options.items()
-        ]
-        run.__dict__["__signature__"] = inspect.Signature([*own, *extra])
-        return run
-
-    return decorate
+    """Give a command the options of these groups, or of all, in place of its `**options`."""
+    every = (each for each in fields(declared) if each.metadata["group"])
+    options = [each for each in every if each.metadata["group"] in groups or not groups]
+    return lambda command: common.with_flags(
+        command, options, _FLAGS, lambda own, given: command(**own, **given)
+    )
 
 
-@_with_options(_TREE_OPTIONS)
+@_taking(ForestSettings)
 def fit(
     data: DataPath,
-    target: Target,
-    output: Annotated[Path | None, Option("--output", "-o", help="Save the model as JSON.")] = None,
-    algorithm: Annotated[
-        Literal["id3", "c45", "cart"] | None,
-        Option(help="Start from a classic learner's settings."),
-    ] = None,
-    trees: Annotated[int | None, Option(help="Grow a random forest of this many trees.")] = None,
-    max_features: Annotated[
-        str | None,
-        Option(help="Columns that a forest's split sees: a count, a share, sqrt, log2 or all."),
-    ] = None,
-    table: Table = None,
+    target: TargetColumn,
+    output: Path | None = flag("Save the model as JSON.", None, "--output", "-o"),
+    algorithm: Literal["id3", "c45", "cart"] | None = flag(
+        "Start from a classic learner's settings."
+    ),
+    trees: int | None = flag("Grow a random forest of this many trees."),
+    table: TableOption = None,
     bins: Bins = None,
     **options: Any,
 ) -> None:
@@ -141,8 +77,7 @@ def fit(
 
     DATA may also be a Parquet glob or a database address. Then the rows stay where they are.
     """
-    protect(output, data)
-    if trees is None and max_features is not None:
+    if trees is None and "max_features" in options:
         raise RulecraftError("--max-features is for a forest. Add --trees.")
     if trees is not None and algorithm is not None:
         raise RulecraftError("--algorithm makes one tree, which conflicts with --trees. Drop one.")
@@ -151,8 +86,7 @@ def fit(
         if trees is None:
             model = getattr(rc, algorithm or "fit")(rows, target, progress=progress, **keywords)
         else:
-            drawn = _number_or_word(max_features or "auto")
-            model = rc.bag(rows, target, trees, drawn, progress=progress, **keywords)
+            model = rc.bag(rows, target, trees, progress=progress, **keywords)
     if output:
         rc.save(model, output)
     _describe(model)
@@ -161,34 +95,32 @@ def fit(
         say(f"Saved {str(output)!r}.")
 
 
-@_with_options(_TREE_OPTIONS)
+@_taking(Settings)
 def sizes(
     data: DataPath,
-    target: Target,
-    table: Table = None,
+    target: TargetColumn,
+    table: TableOption = None,
     bins: Bins = None,
     form: TableForm = None,
     output: OutputPath = None,
     **options: Any,
 ) -> None:
     """Show held-out score against the number of leaves, up to --max-leaves, to choose a size."""
-    protect(output, data)
     with _opened(data, table, bins, options) as (rows, keywords), _progress() as progress:
         curve = rc.size_curve(rows, target, progress=progress, **keywords)
     emit_listing(curve, form, output)
 
 
-@_with_options(_COLUMN_OPTIONS)
+@_taking(Settings, "Columns", "Splits")
 def gains(
     data: DataPath,
-    target: Target,
-    base: Annotated[str, Option(help="The base of the logarithm: a number, or e.")] = "2",
+    target: TargetColumn,
+    base: str = flag("The base of the logarithm: a number, or e.", default="2"),
     form: TableForm = None,
     output: OutputPath = None,
     **options: Any,
 ) -> None:
     """Show what each column would gain as the first split, with the counts and entropies."""
-    protect(output, data)
     with _opened(data, None, None, options) as (rows, keywords):
         working = rc.gain_table(
             rows, target, math.e if base == "e" else _number_or_word(base), **keywords
@@ -201,13 +133,13 @@ def _opened(
     data: str, table: str | None, bins: int | None, options: dict[str, Any]
 ) -> Iterator[tuple[object, dict[str, Any]]]:
     """The rows that DATA names, and the options as keywords of `rc.fit`."""
-    from rulecraft.database.tables import is_remote, open_remote
+    from rulecraft.database.learn.tables import is_remote, open_remote
 
     if bins is not None or is_remote(data, table):
         with open_remote(data, table, bins) as remote:
             yield remote, _keywords(options, ())
     else:
-        rows = open_table(data)
+        rows = common.open_table(data)
         yield rows, _keywords(options, rows.names)
 
 
@@ -218,6 +150,8 @@ def _keywords(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]
             [text] if text in names else map(str.strip, text.split(",")) for text in options[key]
         )
         keywords[key] = list(concat(parts))
+    if "max_features" in options:
+        keywords["max_features"] = _number_or_word(options["max_features"])
     if options.get("prune") == "none":
         keywords["prune"] = None
     if "monotone" in options:
@@ -259,7 +193,7 @@ def _number_or_word(text: str) -> Any:
 @contextmanager
 def _progress() -> Iterator[Callable[[int, int], None] | None]:
     """A word on why a first fit waits and, on a terminal, a bar that leaves no trace."""
-    from rulecraft.compiled import before_compiling
+    from rulecraft.support.compiling import before_compiling
 
     with (
         before_compiling(
@@ -296,11 +230,8 @@ def _describe(model: "Model") -> None:
 
 def _show(model: "Model", saved: bool, pruned: bool) -> None:
     if isinstance(model, rc.Forest):
-        score = (
-            ""
-            if model.oob_score is None
-            else f"; out-of-bag {'accuracy' if model.classes else 'R²'} {model.oob_score:.3f}"
-        )
+        measure, known = "accuracy" if model.classes else "R²", model.oob_score is not None
+        score = f"; out-of-bag {measure} {model.oob_score:.3f}" if known else ""
         emit(repr(model).strip("<>") + score)
     elif saved and model.n_leaves > _LONGEST_PRINTED:
         emit(repr(model).strip("<>"))

@@ -6,18 +6,10 @@ from typing import Annotated, Literal
 from typer import Exit, Option
 
 import rulecraft as rc
-from rulecraft.cli.common import (
-    DataPath,
-    ModelPath,
-    OptionalDataPath,
-    OutputPath,
-    emit,
-    open_table,
-    protect,
-    say,
-)
+from rulecraft.cli import common
+from rulecraft.cli.common import DataPath, ModelPath, OptionalDataPath, OutputPath, emit, flag
 from rulecraft.errors import RulecraftError
-from rulecraft.tabular import Form, Listing
+from rulecraft.support.listings import Form, Listing
 
 TargetName = Annotated[
     str | None,
@@ -38,17 +30,17 @@ def emit_listing(listing: Listing, form: Form | None, output: Path | None) -> No
     form = form or _FORM_BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     emit(listing.render(form), output)
     for note in listing.notes if form == "csv" else ():
-        say(note)
+        common.say(note)
 
 
 def show(model: ModelPath, tree: TreePosition = None) -> None:
     """Print a tree, or the size of a forest."""
-    from rulecraft.model.checks import pick_tree
+    from rulecraft.model.forest import pick_tree
 
     loaded = rc.load(model)
     if tree is None and isinstance(loaded, rc.Forest):
         emit(repr(loaded).strip("<>"))
-        say(f"Print one of its trees with --tree, from 0 to {len(loaded.trees) - 1}.")
+        common.say(f"Print one of its trees with --tree, from 0 to {len(loaded.trees) - 1}.")
     else:
         emit(str(pick_tree(loaded, tree, "show")))
 
@@ -58,28 +50,23 @@ def rules(
     data: OptionalDataPath = None,
     target: TargetName = None,
     tree: TreePosition = None,
-    max_psi: Annotated[
-        float | None, Option(help="Exit with 1 above this PSI. 0.25 is a common limit.")
-    ] = None,
-    max_missing: Annotated[
-        float | None, Option(help="Exit with 1 if a tested column is missing in a larger share.")
-    ] = None,
-    max_unseen: Annotated[
-        float | None, Option(help="Exit with 1 if a larger share has a new category.")
-    ] = None,
+    max_psi: float | None = flag("Exit with 1 above this PSI. 0.25 is a common limit."),
+    max_missing: float | None = flag(
+        "Exit with 1 if a tested column is missing in a larger share."
+    ),
+    max_unseen: float | None = flag("Exit with 1 if a larger share has a new category."),
     form: TableForm = None,
     output: OutputPath = None,
 ) -> None:
     """List the rules, with their training counts, or with their counts and drift on DATA."""
-    protect(output, model, data)
     limits = (max_psi, max_missing, max_unseen)
     if data is None and any(limit is not None for limit in limits):
         raise RulecraftError("A limit on drift needs new data. Give DATA after the model.")
-    table = rc.rules(rc.load(model), None if data is None else open_table(data), target, tree=tree)
+    table = rc.rules(rc.load(model), common.optional_table(data), target, tree=tree)
     breaches = table.drift.breaches(*limits) if table.drift else []
     emit_listing(table, form, output)
     for breach in breaches:
-        say(f"Drift: {breach}")
+        common.say(f"Drift: {breach}")
     if breaches:
         raise Exit(1)
 
@@ -87,20 +74,17 @@ def rules(
 def explain(
     model: ModelPath,
     data: OptionalDataPath = None,
-    row: Annotated[int | None, Option(help="The row of DATA, counted from 1.")] = None,
-    values: Annotated[
-        list[str] | None,
-        Option(
-            "--value",
-            "-v",
-            metavar="COLUMN=VALUE",
-            help="One value of a row typed in place of DATA. Nothing after = means missing.",
-        ),
-    ] = None,
+    row: int | None = flag("The row of DATA, counted from 1."),
+    values: list[str] | None = flag(
+        "One value of a row typed in place of DATA. Nothing after = means missing.",
+        "COLUMN=VALUE",
+        "--value",
+        "-v",
+    ),
     tree: TreePosition = None,
 ) -> None:
     """Say in words why one row gets its answer."""
-    from rulecraft.review.typed import typed_row
+    from rulecraft.cli.typed import typed_row
 
     if (data is None) == (not values) or (values and row is not None):
         raise RulecraftError("Give either DATA with --row, or a --value for each column.")
@@ -108,7 +92,7 @@ def explain(
     if data is None:
         emit(str(rc.explain(loaded, typed_row(values or [], loaded.schema), tree=tree)))
         return
-    table = open_table(data)
+    table = common.open_table(data)
     if table.n_rows and not (table.n_rows == 1 if row is None else 0 < row <= table.n_rows):
         raise RulecraftError(f"Say which row to explain with --row, from 1 to {table.n_rows}.")
     emit(str(rc.explain(loaded, table, (row or 1) - 1, tree=tree)))
@@ -122,24 +106,20 @@ def evaluate(
     output: OutputPath = None,
 ) -> None:
     """Score a model against the true answers in DATA."""
-    protect(output, model, data)
-    emit(str(rc.evaluate(rc.load(model), open_table(data), target, weights=weights)), output)
+    emit(str(rc.evaluate(rc.load(model), common.open_table(data), target, weights=weights)), output)
 
 
 def importances(
     model: ModelPath,
     data: OptionalDataPath = None,
     target: TargetName = None,
-    criterion: Annotated[
-        Literal["entropy", "gini"], Option(help="The impurity of classes.")
-    ] = "entropy",
+    criterion: Literal["entropy", "gini"] = flag("The impurity of classes.", default="entropy"),
     seed: Annotated[int, Option(min=0, help="The seed for shuffling.")] = 0,
     form: TableForm = None,
     output: OutputPath = None,
 ) -> None:
     """Rank the columns by the impurity they remove. With DATA, also shuffle each and rescore."""
-    protect(output, model, data)
-    loaded, table = rc.load(model), None if data is None else open_table(data)
+    loaded, table = rc.load(model), common.optional_table(data)
     emit_listing(
         rc.importances(loaded, table, target, criterion=criterion, seed=seed), form, output
     )
@@ -153,6 +133,5 @@ def report(
     output: OutputPath = None,
 ) -> None:
     """Write one HTML page for a reviewer. Held-out DATA adds scores and drift."""
-    protect(output, model, data)
-    loaded, table = rc.load(model), None if data is None else open_table(data)
+    loaded, table = rc.load(model), common.optional_table(data)
     emit(rc.report(loaded, table, target, tree=tree), output)

@@ -1,27 +1,20 @@
 """The command that scores a file, a batch at a time."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from attrs import evolve
-from typer import Option
 
-from rulecraft.cli.common import (
-    DataPath,
-    ModelPath,
-    OutputPath,
-    destination,
-    file_options,
-    protect,
-)
+from rulecraft.cli.common import DataPath, ModelPath, OutputPath, destination, file_options, flag
 from rulecraft.errors import RulecraftError, check_choice
-from rulecraft.spreadsheet import as_cell
+from rulecraft.support.listings import as_cell
 
 if TYPE_CHECKING:
-    from rulecraft.data.files import Batch
-    from rulecraft.data.table import Array, Series, Table
+    from rulecraft.data.files.reading import Batch
+    from rulecraft.data.table import Table
     from rulecraft.model.forest import Model
+    from rulecraft.support.arrays import Array
 
 # A spreadsheet may also part cells at a semicolon or a tab, and so start a formula mid-cell.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -32,23 +25,20 @@ def predict(
     model: ModelPath,
     data: DataPath,
     output: OutputPath = None,
-    keep: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Copy this input column to the output. Can be repeated."),
-    ] = None,
-    keep_all: Annotated[bool, Option("--keep-all", help="Copy every input column.")] = False,
-    probabilities: Annotated[
-        bool, Option("--probabilities", "--proba", help="Add each class's probability.")
-    ] = False,
-    rule_id: Annotated[
-        bool, Option("--rule-id", help="Add the id of the rule that decided.")
-    ] = False,
+    keep: list[str] | None = flag(
+        "Copy this input column to the output. Can be repeated.", "COLUMN"
+    ),
+    keep_all: bool = flag("Copy every input column.", None, "--keep-all", default=False),
+    probabilities: bool = flag(
+        "Add each class's probability.", None, "--probabilities", "--proba", default=False
+    ),
+    rule_id: bool = flag("Add the id of the rule that decided.", None, "--rule-id", default=False),
 ) -> None:
     """Score a table of any size: CSV with a "prediction" for each row, in order."""
-    from rulecraft.data.files import FileOptions, read_batches
+    from rulecraft.data.files.options import FileOptions
+    from rulecraft.data.files.reading import read_batches
     from rulecraft.model.storage import load
 
-    protect(output, model, data)
     loaded = load(model)
     added = _added_names(loaded, probabilities, rule_id)
     options = evolve(FileOptions(empty_rows="keep"), **file_options())
@@ -63,16 +53,13 @@ def predict(
 
 
 def _added_names(model: "Model", probabilities: bool, rule_id: bool) -> list[str]:
-    from rulecraft.model.forest import Forest
+    from rulecraft.model.outputs import Prediction, Probability, RuleId, outputs_of
 
-    names = ["prediction"]
-    if probabilities:
-        if not model.classes:
-            raise RulecraftError("This model predicts numbers, so it has no --probabilities.")
-        names += [f"probability_{label}" for label in model.classes]
-    if rule_id and isinstance(model, Forest):
-        return names + [f"rule_id_{i}" for i in range(len(model.trees))]
-    return names + ["rule_id"] * rule_id
+    if probabilities and not model.classes:
+        raise RulecraftError("This model predicts numbers, so it has no --probabilities.")
+    asked = {Prediction: True, Probability: probabilities, RuleId: rule_id}
+    outputs = (each for each in outputs_of(model) if asked[type(each)])
+    return [o.name if o.place is None else f"{o.name}_{o.subject(model)}" for o in outputs]
 
 
 def _kept_names(table: "Table", asked: Sequence[str]) -> list[str]:
@@ -101,17 +88,16 @@ def _lines(
     import numpy as np
 
     from rulecraft.data.conform import conform
-    from rulecraft.model.forest import trees_of
+    from rulecraft.data.table import Table
     from rulecraft.scoring import predict as scoring
 
-    columns = model.tested_columns
-    tested = {c.name: each for c, each in zip(columns, conform(batch.table, columns), strict=True)}
+    tested = conform(batch.table, model.tested_columns)
     copied = [_fields(*batch.texts(name)) for name in kept]
-    width = len(kept) + 1 + probabilities * len(model.classes) + rule_id * len(trees_of(model))
+    width = len(kept) + 1 + probabilities * len(model.classes) + rule_id * len(model.trees)
     size, n_rows = _CELLS_AT_ONCE // width + 1, batch.table.n_rows
     for start in range(0, n_rows or 1, size):
         rows = slice(start, min(start + size, n_rows))
-        table = _some_rows(tested, rows)
+        table = Table.of((each.take(rows) for each in tested), rows.stop - start)
         answers = [scoring.predict(model, table)]
         if probabilities:
             answers += list(scoring.predict_proba(model, table).T)
@@ -119,13 +105,6 @@ def _lines(
             answers += list(np.atleast_2d(scoring.rule_id(model, table).T))
         fields = [each[rows].tolist() for each in copied] + list(map(_answer_fields, answers))
         yield "\n".join([*map(",".join, zip(*fields, strict=True)), ""])
-
-
-def _some_rows(columns: Mapping[str, "Series"], rows: slice) -> "Table":
-    from rulecraft.data.table import Table
-
-    part = {name: evolve(each, values=each.values[rows]) for name, each in columns.items()}
-    return Table(tuple(part), rows.stop - rows.start, lambda name, _: part[name])
 
 
 def _fields(texts: Sequence[str], codes: "Array") -> "Array":

@@ -2,71 +2,46 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Exit, Option
+from typer import Exit
 
 import rulecraft as rc
-from rulecraft.cli.common import ModelPath, OptionalDataPath, emit, open_table
+from rulecraft.cli.common import ModelPath, OptionalDataPath, emit, flag, optional_table
 
 
 def verify(
     model: ModelPath,
     data: OptionalDataPath = None,
-    to: Annotated[
-        list[str] | None,
-        Option(
-            metavar="TARGET",
-            help="Check only this one of python, sympy, sqlite and duckdb. Can be repeated.",
-        ),
-    ] = None,
-    database: Annotated[
-        str | None,
-        Option(
-            metavar="ADDRESS",
-            help="Run the SQL here, read-only: `postgresql://...`, `mysql://...`, a SQLite or "
-            "DuckDB file, or Parquet files.",
-        ),
-    ] = None,
-    table: Annotated[
-        str | None, Option(metavar="NAME", help="Check every row of this table in the database.")
-    ] = None,
-    file: Annotated[
-        Path | None,
-        Option(
-            metavar="RULES",
-            help="Check this .sql or .py file, not fresh exports. A .py file is run.",
-        ),
-    ] = None,
-    dialect: Annotated[
-        str | None,
-        Option(metavar="NAME", help="For a .sql file without `--database`: sqlite or duckdb."),
-    ] = None,
-    answer: Annotated[
-        str | None,
-        Option(metavar="KIND", help="Check only `prediction`, `probability` or `rule_id`."),
-    ] = None,
-    label: Annotated[
-        str | None, Option(metavar="CLASS", help="The class, for `--answer probability`.")
-    ] = None,
-    sample: Annotated[
-        int | None,
-        Option(metavar="N", help="Check at most this many of the edge rows: for large forests."),
-    ] = None,
+    to: list[str] | None = flag(
+        "Check only this one of python, sympy, sqlite and duckdb. Can be repeated.", "TARGET"
+    ),
+    database: str | None = flag(
+        "Run the SQL here, read-only: `postgresql://...`, `mysql://...`, a SQLite or "
+        "DuckDB file, or Parquet files.",
+        "ADDRESS",
+    ),
+    table: str | None = flag("Check every row of this table in the database.", "NAME"),
+    file: Path | None = flag(
+        "Check this .sql or .py file, not fresh exports. A .py file is run.", "RULES"
+    ),
+    dialect: str | None = flag("For a .sql file without `--database`: sqlite or duckdb.", "NAME"),
+    answer: str | None = flag("Check only `prediction`, `probability` or `rule_id`.", "KIND"),
+    label: str | None = flag("The class, for `--answer probability`.", "CLASS"),
+    sample: int | None = flag("Check at most this many of the edge rows: for large forests.", "N"),
 ) -> None:
     """Run the exports at every edge of the rules, and on DATA, and compare them with the model.
 
     Exits with status 1 if any row differs, or an export does not run.
     """
-    from rulecraft.database.connections_addresses import open_address
-    from rulecraft.model.schema import Column
-    from rulecraft.review.typed import typed_value
+    from rulecraft.cli.typed import typed_class
+    from rulecraft.database.connect.addresses import open_address
 
     loaded = rc.load(model)
-    rows = None if data is None else open_table(data)
+    rows = optional_table(data)
     options: dict[str, Any] = {"targets": to, "file": file, "dialect": dialect, "output": answer}
     if label is not None:
-        options["label"] = typed_value(label, Column("label", "category", loaded.classes))
+        options["label"] = typed_class(label, loaded.schema)
     with ExitStack() as stack:
         if database is not None:
             options["connection"] = connection = stack.enter_context(open_address(database))

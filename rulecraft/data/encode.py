@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from rulecraft.data.table import Array, Series, recode
+from rulecraft.data.table import Series, recode
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Category, Column, Kind, microseconds
+from rulecraft.support.arrays import Array
 
 # Known by name, so that pandas need not be imported.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
@@ -24,19 +25,15 @@ def from_array(name: str, array: Array, as_category: bool) -> Series:
         return from_values(name, array.tolist(), as_category)
     if array.dtype.kind == "M":
         whole_days = np.datetime_data(array.dtype)[0] in ("Y", "M", "W", "D")
-        return from_moments(name, array, "date" if whole_days else "timestamp")
+        return from_instants(name, array, "date" if whole_days else "timestamp")
     if array.dtype.kind == "b":
         return Series(Column(name, "boolean"), array.view(np.uint8))
     if array.dtype.kind not in "iuf":
         return from_values(
             name, list(array) if array.dtype.kind == "m" else array.tolist(), as_category
         )
-    if (
-        as_category
-        and array.dtype.kind != "f"
-        and len(array)
-        and (span := int(array.max()) - (low := int(array.min()))) < _SMALL_SPAN
-    ):
+    are_codes = as_category and array.dtype.kind != "f" and len(array)
+    if are_codes and (span := int(array.max()) - (low := int(array.min()))) < _SMALL_SPAN:
         # Counting is many times quicker than sorting.
         offsets = (array - low).astype(np.intp, copy=False)
         used = np.bincount(offsets, minlength=span + 1).tolist()
@@ -47,10 +44,10 @@ def from_array(name: str, array: Array, as_category: bool) -> Series:
     return Series(Column(name, "number"), array)
 
 
-def from_moments(name: str, moments: Array, kind: Kind) -> Series:
+def from_instants(name: str, instants: Array, kind: Kind) -> Series:
     """A datetime64 array, floored to microseconds."""
-    ticks = moments.astype("datetime64[us]").view(np.int64)
-    present = ~np.isnat(moments)
+    ticks = instants.astype("datetime64[us]").view(np.int64)
+    present = ~np.isnat(instants)
     if (present & ((ticks < _TIME_SPAN[0]) | (ticks > _TIME_SPAN[1]))).any():
         raise RulecraftError(f"Column {name!r} has a date outside the years 1 to 9999. Correct it.")
     values = ticks.astype(np.float64)
@@ -71,17 +68,14 @@ def from_codes(name: str, codes: Array, levels: Sequence[Any], ordered: bool = F
         categories = [float(category) for category in categories]
     elif len(types) > 1:
         raise _mixture(name, levels)
-    column = Column(
-        name,
-        "ordered" if ordered else "category",
-        tuple(categories if ordered else sorted(categories)),
-    )
+    listed = categories if ordered else sorted(categories)
+    column = Column(name, "ordered" if ordered else "category", listed)
     new_codes = [np.nan if level is None else column.codes[level] for level in plain]
     return Series(column, recode(codes, new_codes))
 
 
 def from_values(name: str, values: Sequence[Any], as_category: bool) -> Series:
-    """Python objects: all text, booleans, numbers or moments, apart from the missing ones."""
+    """Python objects: all text, booleans, numbers or instants, apart from the missing ones."""
     types = set(map(type, values))
     families = {_family(each) for each in types} - {"missing"}
     if len(families) > 1 or type(np.ma.masked) in types:
@@ -91,8 +85,8 @@ def from_values(name: str, values: Sequence[Any], as_category: bool) -> Series:
         families = {_family(each) for each in types} - {"missing"}
     if len(families) > 1 or "other" in families:
         raise _mixture(name, values)
-    if families == {"moment"}:
-        return _from_python_moments(name, values)
+    if families == {"instant"}:
+        return _from_python_instants(name, values)
     if families - {"number"} or as_category:
         codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
         array = np.fromiter(map(codes.__getitem__, values), np.intp, len(values))
@@ -110,10 +104,10 @@ def from_values(name: str, values: Sequence[Any], as_category: bool) -> Series:
         raise RulecraftError(f"Column {name!r} has a number too large for a float.") from error
 
 
-def _from_python_moments(name: str, values: Sequence[Any]) -> Series:
+def _from_python_instants(name: str, values: Sequence[Any]) -> Series:
     if all(isinstance(value, np.datetime64) or is_missing(value) for value in values):
-        moments = [value if isinstance(value, np.datetime64) else None for value in values]
-        return from_array(name, np.array(moments, dtype="datetime64"), as_category=False)
+        instants = [value if isinstance(value, np.datetime64) else None for value in values]
+        return from_array(name, np.array(instants, dtype="datetime64"), as_category=False)
     plain = [
         v.astype("datetime64[us]").item() if isinstance(v, np.datetime64) else v for v in values
     ]
@@ -127,7 +121,7 @@ def _from_python_moments(name: str, values: Sequence[Any]) -> Series:
     timed = any(isinstance(value, datetime) for value in present)
     kind: Kind = "zoned" if True in zones else "timestamp" if timed else "date"
     ticks = ["NaT" if is_missing(value) else microseconds(value) for value in plain]
-    return from_moments(name, np.array(ticks, dtype="datetime64[us]"), kind)
+    return from_instants(name, np.array(ticks, dtype="datetime64[us]"), kind)
 
 
 def _family(kind: type) -> str:
@@ -138,7 +132,7 @@ def _family(kind: type) -> str:
     if issubclass(kind, bool | np.bool_):
         return "boolean"
     if issubclass(kind, date | np.datetime64):
-        return "moment"
+        return "instant"
     is_number = issubclass(kind, Real | Decimal) and not issubclass(kind, np.timedelta64)
     return "number" if is_number else "other"
 

@@ -5,7 +5,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from rulecraft.data.encode import from_array, from_codes, from_moments, from_values
+from rulecraft.data.encode import from_array, from_codes, from_instants, from_values
 from rulecraft.data.table import Series
 from rulecraft.model.schema import Column
 
@@ -41,9 +41,9 @@ def from_series(name: str, native: Any, as_category: bool) -> Series:
     if isinstance(dtype, nw.Datetime):
         zoned = dtype.time_zone is not None
         naive = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if zoned else series
-        return from_moments(name, naive.to_numpy(), "zoned" if zoned else "timestamp")
+        return from_instants(name, naive.to_numpy(), "zoned" if zoned else "timestamp")
     if isinstance(dtype, nw.Date):
-        return from_moments(name, series.cast(nw.Datetime("us")).to_numpy(), "date")
+        return from_instants(name, series.cast(nw.Datetime("us")).to_numpy(), "date")
     if isinstance(dtype, nw.Boolean):
         return Series(Column(name, "boolean"), series.cast(nw.Float64).to_numpy())
     # Integers with gaps become floats in numpy, which would blur large category codes.

@@ -9,9 +9,10 @@ import numpy as np
 from toolz import concat
 
 from rulecraft.data.encode import from_array, from_values
-from rulecraft.data.table import Array, Series, Table, distinct_names
+from rulecraft.data.table import Series, Table, distinct_names
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import CATEGORY_KINDS, Column
+from rulecraft.support.arrays import Array
 
 
 def as_table(data: object, empty_rows: Literal["skip", "keep"] = "skip") -> Table:
@@ -22,7 +23,7 @@ def as_table(data: object, empty_rows: Literal["skip", "keep"] = "skip") -> Tabl
         case np.ndarray():
             return _from_array(data)
         case str() | os.PathLike():
-            from rulecraft.data.files import read_table
+            from rulecraft.data.files.reading import read_table
 
             return read_table(data, empty_rows=empty_rows)
         case Mapping():
@@ -99,12 +100,12 @@ def _from_array(array: Array) -> Table:
         )
     masked = isinstance(array, np.ma.MaskedArray)
     plain = array if masked else np.asarray(array)
-    return Table(
-        array_column_names(array.shape[1]),
-        len(array),
-        lambda name, like: as_series(name, plain[:, int(name[1:])], like),
-        plain if plain.dtype.kind in "iuf" and not masked else None,
-    )
+    names, matrix = array_column_names(array.shape[1]), plain.dtype.kind in "iuf" and not masked
+
+    def read(name: str, like: Column | None) -> Series:
+        return as_series(name, plain[:, int(name[1:])], like)
+
+    return Table(names, len(array), read, plain if matrix else None)
 
 
 @lru_cache(maxsize=8)

@@ -3,17 +3,14 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from attrs import frozen
-from numpy.typing import NDArray
 from toolz import frequencies
 
 from rulecraft.errors import RulecraftError, unknown
-from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Column, Value, moment_at
-
-Array = NDArray[Any]
+from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Column, Value, instant_at
+from rulecraft.support.arrays import Array
 
 
 @frozen(eq=False)
@@ -27,6 +24,9 @@ class Series:
     column: Column
     values: Array
 
+    def take(self, rows: slice | Array | list[int]) -> "Series":
+        return Series(self.column, self.values[rows])
+
     def to_list(self) -> list[Value]:
         """The values as plain Python objects, with None for missing."""
         kind, categories = self.column.kind, self.column.categories
@@ -37,7 +37,7 @@ class Series:
             if kind in CATEGORY_KINDS:
                 return categories[int(number)]
             if kind in TEMPORAL_KINDS:
-                return moment_at(int(number), kind)
+                return instant_at(int(number), kind)
             return bool(number) if kind == "boolean" else number
 
         return [decode(number) for number in self.values.tolist()]
@@ -57,6 +57,12 @@ class Table:
     read: Callable[[str, Column | None], Series]
     matrix: Array | None = None
     typed_names: bool = False
+
+    @staticmethod
+    def of(columns: Iterable[Series], n_rows: int) -> "Table":
+        """A table of columns that are already encoded."""
+        by_name = {each.column.name: each for each in columns}
+        return Table(tuple(by_name), n_rows, lambda name, _: by_name[name])
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -1,18 +1,15 @@
 """The target and the row weights: a column's name, or a value for each row."""
 
-from typing import Literal
-
 import numpy as np
 from attrs import frozen
 
 from rulecraft.data.conform import conform_series
 from rulecraft.data.inputs import as_series
-from rulecraft.data.table import Array, Series, Table, recode
+from rulecraft.data.table import Series, Table, recode
 from rulecraft.errors import RulecraftError
 from rulecraft.model.limits import MAX_CLASSES, MAX_MAGNITUDE
-from rulecraft.model.schema import TEMPORAL_KINDS, Column, Label, Schema
-
-Task = Literal["classification", "regression"]
+from rulecraft.model.schema import TEMPORAL_KINDS, Column, Label, Schema, Task
+from rulecraft.support.arrays import Array
 
 MOST_NUMBERS_AS_CLASSES = 10
 _GLANCE = 1_000

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from rulecraft.errors import RulecraftError
+from rulecraft.importers import foreign
 from rulecraft.importers.features import Inputs, columns_of
-from rulecraft.importers.source import Source, SourceLeaf, SourceSplit, SourceTree, Test
+from rulecraft.importers.foreign import ForeignLeaf, ForeignModel, ForeignSplit, ForeignTree
 from rulecraft.importers.translation import Routing, routings
-from rulecraft.model.checks import check
 from rulecraft.model.forest import Forest, Model
 from rulecraft.model.limits import MAX_DEPTH
 from rulecraft.model.nodes import Leaf, Node, Split
@@ -14,7 +14,7 @@ from rulecraft.model.schema import Schema
 from rulecraft.model.tree import Tree, explicit_ids
 
 
-def build(source: Source, inputs: Inputs, names: Sequence[str], target: str | None) -> Model:
+def build(source: ForeignModel, inputs: Inputs, names: Sequence[str], target: str | None) -> Model:
     """The model that answers from the raw columns `names` as the source does from `inputs`."""
     tests = {test for tree in source.trees for test in _reachable_tests(tree)}
     features = source.prepare(inputs)
@@ -22,21 +22,21 @@ def build(source: Source, inputs: Inputs, names: Sequence[str], target: str | No
     routes = routings(tests, features, by_name)
     columns = tuple(by_name[name] for name in names if name in by_name)
     schema = Schema(columns, target, source.classes)
-    of_trees = Schema(columns, target) if source.boosting else schema
+    of_trees = source.combination.member_schema(schema)
     trees = tuple(_tree(tree, routes, of_trees) for tree in source.trees)
-    return check(trees[0] if source.is_single_tree else Forest(trees, schema, source.boosting))
+    return trees[0] if source.is_single_tree else Forest(trees, schema, source.combination)
 
 
-def _reachable_tests(tree: SourceTree) -> list[Test]:
+def _reachable_tests(tree: ForeignTree) -> list[foreign.ForeignTest]:
     """The tests under the root, once it is sure that they form a tree within the depth limit."""
-    tests: list[Test] = []
+    tests: list[foreign.ForeignTest] = []
     level, unvisited = [0], set(range(len(tree)))
     for _ in range(MAX_DEPTH + 1):
         for index in level:
             if index not in unvisited:
                 raise RulecraftError("It is damaged: its nodes form a cycle, or one is absent.")
             unvisited.remove(index)
-        splits = [node for index in level if isinstance(node := tree[index], SourceSplit)]
+        splits = [node for index in level if isinstance(node := tree[index], ForeignSplit)]
         if not splits:
             return tests
         tests += [split.test for split in splits]
@@ -44,12 +44,12 @@ def _reachable_tests(tree: SourceTree) -> list[Test]:
     raise RulecraftError(f"A tree is more than {MAX_DEPTH} deep. Fit it again with a max_depth.")
 
 
-def _tree(tree: SourceTree, routes: Mapping[Test, Routing], schema: Schema) -> Tree:
+def _tree(tree: ForeignTree, routes: Mapping[foreign.ForeignTest, Routing], schema: Schema) -> Tree:
     ids: list[int] = []
 
     def convert(index: int) -> tuple[Node, float]:
         node = tree[index]
-        if isinstance(node, SourceLeaf):
+        if isinstance(node, ForeignLeaf):
             ids.append(node.id)
             return Leaf(node.stats, node.value), max(node.cover, 0.0)
         route = routes[node.test]

@@ -10,12 +10,12 @@ from attrs import evolve, frozen
 from toolz import concat, groupby, unique, valmap
 
 from rulecraft.data.encode import from_codes, is_missing
-from rulecraft.data.table import Array
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column
+from rulecraft.support.arrays import Array
 
 # Works on a number or an array, never decreases, and gives NaN for NaN alone.
-Step = Callable[[Any], Any]
+Transform = Callable[[Any], Any]
 
 
 @frozen(eq=False)
@@ -23,7 +23,7 @@ class Measured:
     """A column's number after some steps. A missing value has become `missing`."""
 
     name: str
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Transform, ...] = ()
     missing: Any = nan
 
     def at(self, numbers: Array) -> Array:
@@ -60,7 +60,7 @@ def to_float32(numbers: Any) -> Any:
         return np.asarray(numbers, dtype=np.float32).astype(np.float64)
 
 
-def stepped(feature: Feature, step: Step) -> Feature:
+def stepped(feature: Feature, step: Transform) -> Feature:
     """The feature after a step such as scaling or narrowing."""
     if isinstance(feature, Coded):
         return relabelled(feature, lambda number: float(step(number)))

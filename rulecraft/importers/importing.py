@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from rulecraft.data.table import distinct_names
-from rulecraft.disk import FilePath
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import lightgbm, scikit, ubjson, xgboost
 from rulecraft.importers.building import build
-from rulecraft.importers.estimators import kind_of, require_fitted
 from rulecraft.importers.features import Inputs, Measured
+from rulecraft.importers.foreign import ForeignModel, kind_of, require_fitted
 from rulecraft.importers.pipelines import follow, raw_names, steps_of
-from rulecraft.importers.source import Source
 from rulecraft.model.forest import Model
 from rulecraft.model.storage import read_model_file
+from rulecraft.support.atomic import FilePath
 
 _READERS = scikit.READERS | lightgbm.READERS | xgboost.READERS
 # What reading raises where a file's fields are not as its library writes them.
@@ -67,7 +66,7 @@ def _from_file(path: FilePath, features: Sequence[str] | None, target: str | Non
         raise RulecraftError(f"It is cut off or damaged: {error!s:.200}.") from error
 
 
-def _read_file(content: bytes) -> Source:
+def _read_file(content: bytes) -> ForeignModel:
     if re.match(rb"tree\r?\n", content):
         return lightgbm.read_text(content.decode())
     if re.match(rb"\{[iUIlL]", content):
@@ -81,7 +80,10 @@ def _read_file(content: bytes) -> Source:
 
 
 def _convert(
-    source: Source, transformers: Sequence[Any], features: Sequence[str] | None, target: str | None
+    source: ForeignModel,
+    transformers: Sequence[Any],
+    features: Sequence[str] | None,
+    target: str | None,
 ) -> Model:
     own = raw_names(transformers[0]) if transformers else source.names
     if features is not None and (isinstance(features, str) or len(features) != len(own)):

@@ -10,24 +10,10 @@ from typing import Any
 import numpy as np
 
 from rulecraft.errors import RulecraftError
-from rulecraft.importers.estimators import classes_of
+from rulecraft.importers import foreign
 from rulecraft.importers.features import Feature, Inputs, numbered, self_coded, stepped
-from rulecraft.importers.source import (
-    Cut,
-    Members,
-    Source,
-    SourceLeaf,
-    SourceSplit,
-    SourceTree,
-    Test,
-    array_names,
-    check_size,
-    even_odds_margin,
-    numbered_classes,
-    set_bits,
-    with_wrapper_classes,
-)
-from rulecraft.model.forest import Boosting, Link
+from rulecraft.importers.foreign import ForeignLeaf, ForeignModel, ForeignSplit, ForeignTree
+from rulecraft.model.combination import Link, Sum
 
 _OBJECTIVES: dict[Link, str] = {
     "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
@@ -42,47 +28,49 @@ _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 # In a dense row, anything this close to zero is read as zero.
 _ZERO = float(np.float32(1e-35))
 
-Fields = Mapping[str, str]
+Block = Mapping[str, str]
 
 
-def read_booster(booster: Any) -> Source:
+def read_booster(booster: Any) -> ForeignModel:
     # This stops at the best iteration, as predict does.
     return read_text(booster.model_to_string())
 
 
-def read_wrapper(estimator: Any) -> Source:
+def read_wrapper(estimator: Any) -> ForeignModel:
     if estimator.get_params().get("pred_early_stop"):
         raise RulecraftError("pred_early_stop skips trees for some rows. Turn it off.")
     source = read_booster(estimator.booster_)
-    return with_wrapper_classes(source, classes_of(estimator), estimator.objective_)
+    return foreign.with_wrapper_classes(source, foreign.classes_of(estimator), estimator.objective_)
 
 
-def read_text(text: str) -> Source:
+def read_text(text: str) -> ForeignModel:
     body, end, tail = text.replace("\r\n", "\n").partition("\nend of trees\n")
     if not end or "\nend of parameters" not in tail:
         raise RulecraftError("It is cut off. Save the model again.")
     top, *blocks = body.split("\nTree=")
     head = _fields(top)
     n_scores = int(head["num_tree_per_iteration"])
-    check_size(len(blocks), n_scores)
+    foreign.check_size(len(blocks), n_scores)
     link, scale = _link(head.get("objective", "custom"))
     if "average_output" in head:
         scale /= len(blocks) / n_scores
     trees = [_tree(_fields(block), scale) for block in blocks]
-    base = (-even_odds_margin(53) if link == "logistic" else 0.0,) * n_scores
+    base = (-foreign.even_odds_margin(53) if link == "logistic" else 0.0,) * n_scores
     names, ranges = _names(head), head["feature_infos"].split(" ")
     prepare = partial(_prepared, ranges, _frame_categories(tail, ranges))
-    return Source(trees, names, prepare, numbered_classes(link, n_scores), Boosting(link, base))
+    return ForeignModel(
+        trees, names, prepare, foreign.numbered_classes(link, n_scores), Sum(link, base)
+    )
 
 
-def _fields(block: str) -> Fields:
+def _fields(block: str) -> Block:
     return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
 
 
-def _names(head: Fields) -> list[str]:
+def _names(head: Block) -> list[str]:
     names = head["feature_names"].split(" ")
     unnamed = all(name == f"Column_{i}" for i, name in enumerate(names))
-    return array_names(len(names)) if unnamed else names
+    return foreign.array_names(len(names)) if unnamed else names
 
 
 def _link(objective: str) -> tuple[Link, float]:
@@ -97,16 +85,18 @@ def _link(objective: str) -> tuple[Link, float]:
     return _LINKS[name], float(settings.get("sigmoid", 1))
 
 
-def _tree(fields: Fields, scale: float) -> SourceTree:
+def _tree(fields: Block, scale: float) -> ForeignTree:
     """The splits, then the leaves. The file numbers them apart, leaf i as the complement of i."""
 
     def listed(key: str, kind: Callable[[str], Any] = int) -> list[Any]:
         return [kind(word) for word in fields.get(key, "").split()]
 
-    def test(feature: int, threshold: float, decision: int) -> Test:
+    def test(feature: int, threshold: float, decision: int) -> foreign.ForeignTest:
         if decision & _CATEGORICAL:
             start, stop = boundaries[int(threshold) : int(threshold) + 2]
-            return Members(feature, set_bits(words[start:stop]), missing_first=False)
+            return foreign.Members(
+                feature, foreign.set_bits(words[start:stop]), missing_first=False
+            )
         if decision & _ZERO_IS_MISSING:
             raise RulecraftError(
                 "zero_as_missing cannot be matched by thresholds. Turn those zeros into NaN in "
@@ -114,7 +104,7 @@ def _tree(fields: Fields, scale: float) -> SourceTree:
             )
         # Where training saw no NaN, it is read as zero.
         first = decision & _DEFAULT_LEFT if decision & _NAN_IS_MISSING else threshold >= 0
-        return Cut(feature, threshold, bool(first))
+        return foreign.Cut(feature, threshold, bool(first))
 
     def place(child: int) -> int:
         return child if child >= 0 else len(values) - 1 + ~child
@@ -124,15 +114,11 @@ def _tree(fields: Fields, scale: float) -> SourceTree:
     values, boundaries = listed("leaf_value", float), listed("cat_boundaries")
     words, covers = listed("cat_threshold"), listed("leaf_count", float) or [0.0] * len(values)
     columns = listed("split_feature"), listed("threshold", float), listed("decision_type")
-    splits = [
-        SourceSplit(test(*parts), (place(left), place(right)))
-        for left, right, *parts in zip(
-            listed("left_child"), listed("right_child"), *columns, strict=True
-        )
-    ]
+    nodes = zip(listed("left_child"), listed("right_child"), *columns, strict=True)
+    splits = [ForeignSplit(test(*own), (place(left), place(right))) for left, right, *own in nodes]
     if not len(splits) + 1 == len(values) == int(fields["num_leaves"]):
         raise ValueError("a tree has the wrong number of leaves")
-    return [*splits, *(SourceLeaf(i, (v * scale,), covers[i]) for i, v in enumerate(values))]
+    return [*splits, *(ForeignLeaf(i, (v * scale,), covers[i]) for i, v in enumerate(values))]
 
 
 def _prepared(
@@ -194,7 +180,7 @@ def _first_fits(
     return found
 
 
-READERS: dict[str, Callable[[Any], Source]] = {
+READERS: dict[str, Callable[[Any], ForeignModel]] = {
     "lightgbm.Booster": read_booster,
     **{f"lightgbm.LGBM{role}": read_wrapper for role in ("Classifier", "Regressor", "Ranker")},
 }

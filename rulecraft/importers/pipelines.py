@@ -10,8 +10,8 @@ from attrs import evolve
 from rulecraft.data.encode import is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers.encoders import one_hot, ordinal
-from rulecraft.importers.estimators import input_names, kind_of, require_fitted
 from rulecraft.importers.features import Inputs, absence, filled, stepped
+from rulecraft.importers.foreign import input_names, kind_of, require_fitted
 
 # A numpy function, and its second argument: one for all columns, or one for each.
 Operation = tuple[Callable[[Any, Any], Any], Any]

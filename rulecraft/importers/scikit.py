@@ -8,21 +8,11 @@ import numpy as np
 from attrs import evolve
 
 from rulecraft.errors import RulecraftError
+from rulecraft.importers import foreign
 from rulecraft.importers.encoders import ordinal
-from rulecraft.importers.estimators import classes_of, input_names
 from rulecraft.importers.features import Feature, Inputs, stepped, to_float32
-from rulecraft.importers.source import (
-    Cut,
-    Members,
-    Source,
-    SourceLeaf,
-    SourceSplit,
-    SourceTree,
-    Test,
-    check_size,
-    set_bits,
-)
-from rulecraft.model.forest import Boosting, Link
+from rulecraft.importers.foreign import ForeignLeaf, ForeignModel, ForeignSplit, ForeignTree
+from rulecraft.model.combination import Link, Sum
 from rulecraft.model.stats import Counts, Moments, Stats, no_rows
 
 # Each link, and the factor on its scores.
@@ -37,43 +27,47 @@ _BY_BITSET, _BY_HASH = 1, 2
 _TIE_BREAKER = 1e-300
 
 
-def read_tree(estimator: Any) -> Source:
+def read_tree(estimator: Any) -> ForeignModel:
     return evolve(_averaged(estimator, [estimator]), is_single_tree=True)
 
 
-def read_forest(estimator: Any) -> Source:
+def read_forest(estimator: Any) -> ForeignModel:
     return _averaged(estimator, estimator.estimators_)
 
 
-def read_gradient_boosting(estimator: Any) -> Source:
+def read_gradient_boosting(estimator: Any) -> ForeignModel:
     if estimator.init not in (None, "zero"):
         raise RulecraftError(
             f"init={type(estimator.init).__name__} is a model of its own. Use None or 'zero'."
         )
-    check_size(estimator.estimators_.size)
+    foreign.check_size(estimator.estimators_.size)
     link, factor = _link(estimator)
     base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_)))[0] * factor
     scale = estimator.learning_rate * factor
     trees = [_stage(member.tree_, scale) for member in estimator.estimators_.ravel()]
     if link == "logistic":
         trees[-1] = _breaking_ties_upward(trees[-1])
-    boosting = Boosting(link, tuple(base.tolist()))
+    boosting = Sum(link, tuple(base.tolist()))
     prepare = partial(_narrowed, estimator)
-    return Source(trees, input_names(estimator), prepare, classes_of(estimator), boosting)
+    return ForeignModel(
+        trees, foreign.input_names(estimator), prepare, foreign.classes_of(estimator), boosting
+    )
 
 
-def read_histogram_boosting(estimator: Any) -> Source:
+def read_histogram_boosting(estimator: Any) -> ForeignModel:
     def prepare(inputs: Inputs) -> list[Feature]:
         features = _with_native_categories(estimator, inputs.features, "encoder")
         if estimator.is_categorical_ is None:
             return features
         return [features[i] for i in np.argsort(~estimator.is_categorical_, kind="stable")]
 
-    check_size(estimator.n_iter_ * estimator.n_trees_per_iteration_)
+    foreign.check_size(estimator.n_iter_ * estimator.n_trees_per_iteration_)
     link, factor = _link(estimator)
-    boosting = Boosting(link, tuple((estimator._baseline_prediction.ravel() * factor).tolist()))
+    boosting = Sum(link, tuple((estimator._baseline_prediction.ravel() * factor).tolist()))
     trees = [_histogram_tree(each, factor) for stage in estimator._predictors for each in stage]
-    return Source(trees, input_names(estimator), prepare, classes_of(estimator), boosting)
+    return ForeignModel(
+        trees, foreign.input_names(estimator), prepare, foreign.classes_of(estimator), boosting
+    )
 
 
 def _link(estimator: Any) -> tuple[Link, float]:
@@ -83,13 +77,15 @@ def _link(estimator: Any) -> tuple[Link, float]:
     return _LINKS[name]
 
 
-def _averaged(estimator: Any, members: Sequence[Any]) -> Source:
+def _averaged(estimator: Any, members: Sequence[Any]) -> ForeignModel:
     if estimator.n_outputs_ > 1:
         raise RulecraftError("It has several outputs. Fit a model for each target.")
-    check_size(len(members))
-    classes = classes_of(estimator)
+    foreign.check_size(len(members))
+    classes = foreign.classes_of(estimator)
     trees = [_averaged_tree(member, len(classes)) for member in members]
-    return Source(trees, input_names(estimator), partial(_narrowed, estimator), classes)
+    return ForeignModel(
+        trees, foreign.input_names(estimator), partial(_narrowed, estimator), classes
+    )
 
 
 def _narrowed(estimator: Any, inputs: Inputs) -> list[Feature]:
@@ -108,42 +104,46 @@ def _with_native_categories(estimator: Any, given: Sequence[Feature], step: str)
     return features
 
 
-def _averaged_tree(member: Any, n_classes: int) -> SourceTree:
+def _averaged_tree(member: Any, n_classes: int) -> ForeignTree:
     tree, stats = member.tree_, _stats(member, n_classes)
     values = (np.clip(tree.value, 0, 1) if n_classes else tree.value)[:, 0].tolist()
     return [
-        SourceSplit(*split, tuple(values[i]), stats[i])
+        ForeignSplit(*split, tuple(values[i]), stats[i])
         if split
-        else SourceLeaf(i, tuple(values[i]), stats=stats[i])
+        else ForeignLeaf(i, tuple(values[i]), stats=stats[i])
         for i, split in enumerate(_splits(tree))
     ]
 
 
-def _stage(tree: Any, scale: float) -> SourceTree:
+def _stage(tree: Any, scale: float) -> ForeignTree:
     values, covers = (tree.value[:, 0, 0] * scale).tolist(), tree.weighted_n_node_samples.tolist()
     return [
-        SourceSplit(*split) if split else SourceLeaf(i, (values[i],), covers[i])
+        ForeignSplit(*split) if split else ForeignLeaf(i, (values[i],), covers[i])
         for i, split in enumerate(_splits(tree))
     ]
 
 
-def _breaking_ties_upward(last: SourceTree) -> SourceTree:
+def _breaking_ties_upward(last: ForeignTree) -> ForeignTree:
     """GradientBoostingClassifier gives a score of zero to the second class, not to the first."""
     return [evolve(node, value=(_TIE_BREAKER,)) if node.value == (0.0,) else node for node in last]
 
 
-def _splits(tree: Any) -> list[tuple[Test, tuple[int, int]] | None]:
+def _splits(tree: Any) -> list[tuple[foreign.ForeignTest, tuple[int, int]] | None]:
     """Each node's test and children; None for a leaf."""
     nodes = tree.__getstate__()["nodes"]
     kinds = nodes["split_kind"].tolist() if "split_kind" in nodes.dtype.names else [0] * len(nodes)
 
-    def test(i: int, feature: int, threshold: float, missing_left: int) -> Test:
+    def test(i: int, feature: int, threshold: float, missing_left: int) -> foreign.ForeignTest:
         if kinds[i] not in (_BY_BITSET, _BY_HASH):
-            return Cut(feature, threshold, bool(missing_left))
+            return foreign.Cut(feature, threshold, bool(missing_left))
         words = nodes["left_cat_bitset"][i].tolist()
         hashed = kinds[i] == _BY_HASH
-        codes = _hashed_left(words[0], tree._n_categories[feature]) if hashed else set_bits(words)
-        return Members(feature, codes, bool(missing_left))
+        codes = (
+            _hashed_left(words[0], tree._n_categories[feature])
+            if hashed
+            else foreign.set_bits(words)
+        )
+        return foreign.Members(feature, codes, bool(missing_left))
 
     fields = ["left_child", "right_child", "feature", "threshold", "missing_go_to_left"]
     return [
@@ -176,29 +176,26 @@ def _stats(member: Any, n_classes: int) -> list[Stats]:
         pairs = zip(raw, (whole if is_whole else weighted).tolist(), strict=True)
         return [Counts(tuple(counts), tuple(sums)) for counts, sums in pairs]
     moments = np.column_stack([weights, tree.value[:, 0, 0], np.maximum(tree.impurity, 0)])
-    return [
-        Moments(int(weight), mean, spread, weight, mean, spread)
-        if unweighted
-        else Moments(0, 0.0, 0.0, weight, mean, spread)
-        for weight, mean, spread in moments.tolist()
-    ]
+    raw = moments if unweighted else np.zeros_like(moments)
+    both = zip(raw.tolist(), moments.tolist(), strict=True)
+    return [Moments(int(n), mean, spread, *weighted) for (n, mean, spread), weighted in both]
 
 
-def _histogram_tree(predictor: Any, factor: float) -> SourceTree:
-    def convert(i: int, node: Any) -> SourceLeaf | SourceSplit:
+def _histogram_tree(predictor: Any, factor: float) -> ForeignTree:
+    def convert(i: int, node: Any) -> ForeignLeaf | ForeignSplit:
         if node["is_leaf"]:
-            return SourceLeaf(i, (float(node["value"]) * factor,), float(node["count"]))
+            return ForeignLeaf(i, (float(node["value"]) * factor,), float(node["count"]))
         feature, missing_left = int(node["feature_idx"]), bool(node["missing_go_to_left"])
-        test: Test = Cut(feature, float(node["num_threshold"]), missing_left)
+        test: foreign.ForeignTest = foreign.Cut(feature, float(node["num_threshold"]), missing_left)
         if node["is_categorical"]:
             words = predictor.raw_left_cat_bitsets[node["bitset_idx"]].tolist()
-            test = Members(feature, set_bits(words), missing_left)
-        return SourceSplit(test, (int(node["left"]), int(node["right"])))
+            test = foreign.Members(feature, foreign.set_bits(words), missing_left)
+        return ForeignSplit(test, (int(node["left"]), int(node["right"])))
 
     return [convert(i, node) for i, node in enumerate(predictor.nodes)]
 
 
-READERS: dict[str, Callable[[Any], Source]] = {
+READERS: dict[str, Callable[[Any], ForeignModel]] = {
     f"sklearn.{family}{role}": reader
     for family, reader in {
         "DecisionTree": read_tree,

@@ -1,6 +1,6 @@
 """Another library's tests on its features, as questions about raw columns."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from math import inf, isfinite, isnan
 
 import numpy as np
@@ -8,14 +8,16 @@ from attrs import frozen
 from toolz import groupby
 
 from rulecraft.errors import RulecraftError
-from rulecraft.importers.edges import last_at_most
 from rulecraft.importers.features import Coded, Feature, Measured
-from rulecraft.importers.source import Cut, Test
+from rulecraft.importers.foreign import Cut, ForeignTest
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
 from rulecraft.model.schema import Column
+from rulecraft.support.arrays import Array
 
 # Past this many categories, a split lists only those that part ways with unseen ones.
 _MOST_CATEGORIES_LISTED = 256
+# Floats are ranked by their bits, negated for negative numbers. This is the rank of infinity.
+_LAST = 0x7FF0_0000_0000_0000
 
 
 @frozen
@@ -27,10 +29,10 @@ class Routing:
 
 
 def routings(
-    tests: Collection[Test], features: Sequence[Feature], columns: Mapping[str, Column]
-) -> dict[Test, Routing]:
+    tests: Collection[ForeignTest], features: Sequence[Feature], columns: Mapping[str, Column]
+) -> dict[ForeignTest, Routing]:
     """What each test asks of its raw column."""
-    found: dict[Test, Routing] = {}
+    found: dict[ForeignTest, Routing] = {}
     for index, alike in groupby(lambda test: test.feature, tests).items():
         if index not in range(len(features)):
             raise RulecraftError("It is damaged: a split tests a feature that does not exist.")
@@ -42,7 +44,7 @@ def routings(
     return found
 
 
-def _child(test: Test, number: float) -> int:
+def _child(test: ForeignTest, number: float) -> int:
     if isnan(number):
         return int(not test.missing_first)
     if isinstance(test, Cut):
@@ -56,7 +58,7 @@ def _by_presence(name: str, present: int, missing: int) -> Routing:
     return Routing(IsMissing(name), (present, missing))
 
 
-def _by_number(tests: Sequence[Test], feature: Measured) -> Iterator[Routing]:
+def _by_number(tests: Sequence[ForeignTest], feature: Measured) -> Iterator[Routing]:
     cuts = [test for test in tests if isinstance(test, Cut)]
     if len(cuts) < len(tests):
         raise RulecraftError(f"It is damaged: {feature.name!r} is split as categories.")
@@ -74,7 +76,7 @@ def _by_number(tests: Sequence[Test], feature: Measured) -> Iterator[Routing]:
             yield _by_presence(feature.name, int(isnan(edge)), missing)
 
 
-def _by_category(test: Test, feature: Coded, column: Column) -> Routing:
+def _by_category(test: ForeignTest, feature: Coded, column: Column) -> Routing:
     other, missing = _child(test, feature.other), _child(test, feature.missing)
     apart = {each for each, number in feature.table.items() if _child(test, number) != other}
     if column.kind == "boolean":
@@ -89,3 +91,23 @@ def _by_category(test: Test, feature: Coded, column: Column) -> Routing:
     rest = tuple(each for each in column.categories if each not in apart) if few else ()
     question = Groups(column.name, (listed, rest), int(missing == other), unseen=1)
     return Routing(question, (1 - other, other))
+
+
+def last_at_most(rising: Callable[[Array], Array], bounds: Array) -> Array:
+    """For each bound, the largest float64 x with `rising(x) <= bound`, or NaN if there is none.
+
+    Scaling and narrowing never put two numbers out of order, so bisecting over all floats finds
+    the edge without any reasoning about how each step rounds.
+    """
+    passes, fails = np.full(len(bounds), -_LAST - 1), np.full(len(bounds), _LAST + 1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(64):
+            middle = (passes & fails) + ((passes ^ fails) >> 1)  # a mean that cannot overflow
+            within = rising(_float_at(middle)) <= bounds
+            passes, fails = np.where(within, middle, passes), np.where(within, fails, middle)
+    return np.where(passes < -_LAST, np.nan, _float_at(passes))
+
+
+def _float_at(ranks: Array) -> Array:
+    numbers: Array = np.copysign(np.abs(ranks).view(np.float64), ranks)
+    return numbers

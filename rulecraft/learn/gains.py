@@ -1,28 +1,28 @@
 """The working of one step of the learner: what each column would gain at the root."""
 
 from collections.abc import Iterator
-from typing import Unpack
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from rulecraft.errors import RulecraftError, check_choice
-from rulecraft.learn.fitting import learning
-from rulecraft.learn.impurity import Criterion, impurity
+from rulecraft.learn.grow import Level
+from rulecraft.learn.loss import Entropy
 from rulecraft.learn.measures import bits_per_unit
-from rulecraft.learn.settings import Options
-from rulecraft.learn.sources import Level, Source
+from rulecraft.learn.settings import Settings, taking
+from rulecraft.learn.training import Source, prepared
 from rulecraft.model.nodes import Leaf, Split
 from rulecraft.model.questions import Question, branch_count, conditions
 from rulecraft.model.schema import Schema
 from rulecraft.model.stats import Counts, Stats
 from rulecraft.model.text import describe, plural, show_name, show_value
-from rulecraft.model.tree import Tree
-from rulecraft.tabular import Cell, Listing
+from rulecraft.model.tree import trusted_tree
+from rulecraft.support.listings import Cell, Listing
+from rulecraft.support.options import option
 
 
 @frozen
-class Branch:
+class BranchGain:
     condition: str
     stats: Stats
     entropy: float
@@ -34,7 +34,7 @@ class ColumnGain:
 
     column: str
     question: Question | None
-    branches: tuple[Branch, ...]
+    branches: tuple[BranchGain, ...]
     weighted_entropy: float
     gain: float
 
@@ -47,7 +47,7 @@ class GainTable:
     """
 
     schema: Schema
-    criterion: Criterion
+    criterion: str
     entropy: float
     columns: tuple[ColumnGain, ...]
 
@@ -86,26 +86,29 @@ class GainTable:
         return f"<GainTable of {plural(len(self), 'column')}, led by {self.columns[0].column!r}>"
 
 
-def gain_table(
-    data: object, target: object, base: float = 2, **options: Unpack[Options]
-) -> GainTable:
+@frozen(eq=False)
+class GainSettings(Settings):
+    base: float = option(2, "", "The base of the logarithm.")
+
+
+@taking(GainSettings, multiway=True)
+def gain_table(data: object, target: object, settings: GainSettings) -> GainTable:
     """What each column would gain as the first split, with the counts and entropies behind it.
 
     Each category is a branch, as in `id3`; with `multiway=False` categories form two groups, as in
     a plain greedy `fit`. The first column is the one that this `fit` splits on.
     """
-    bits = bits_per_unit(base)
-    chosen = {"multiway": True, **options, "search": "greedy", "prune": None}
-    with learning(data, target, chosen) as (learner, source):
-        criterion, schema = learner.settings.scoring, source.schema
-        if criterion == "gain_ratio":
+    bits = bits_per_unit(settings.base)
+    with prepared(data, target, evolve(settings, search="greedy", prune=None)) as training:
+        loss, source, schema = training.loss, training.source, training.source.schema
+        if loss.by_ratio:
             raise RulecraftError("gain_table ranks by gain. For a gain ratio, use gain_ratio.")
-        unit = bits if criterion == "entropy" else 1.0
-        level = source.root(learner.rules, learner.team).opening(np.array([0]))
+        unit = bits if isinstance(loss, Entropy) else 1.0
+        level = training.root().opening(np.array([0]))
         (root,) = level.summary.stats()
 
         def measure(stats: Stats) -> float:
-            return max(impurity(stats, criterion), 0.0) / stats.weight / unit
+            return max(loss.cost(stats), 0.0) / stats.weight / unit
 
         def working(j: int) -> ColumnGain:
             column, question = schema.columns[j], _best_question(level, j, len(schema.columns))
@@ -113,7 +116,7 @@ def gain_table(
                 return ColumnGain(column.name, None, (), measure(root), 0.0)
             parts = zip(conditions(question), _branch_stats(source, question, root), strict=True)
             branches = tuple(
-                Branch(describe(c, column), stats, measure(stats)) for c, stats in parts
+                BranchGain(describe(c, column), stats, measure(stats)) for c, stats in parts
             )
             after = sum(each.entropy * each.stats.weight for each in branches) / root.weight
             return ColumnGain(
@@ -121,24 +124,23 @@ def gain_table(
             )
 
         rows = [working(j) for j in range(len(schema.columns))]
-        first = level.search().best().columns.tolist()
+        first = level.candidates().best().columns.tolist()
     whole = measure(root) or 1.0
     order = sorted(
         range(len(rows)), key=lambda j: (j not in first, -round(rows[j].gain / whole, 11))
     )
-    return GainTable(schema, criterion, measure(root), tuple(rows[j] for j in order))
+    return GainTable(schema, loss.name, measure(root), tuple(rows[j] for j in order))
 
 
 def _best_question(level: Level, column: int, n_columns: int) -> Question | None:
-    splits = level.search(np.arange(n_columns)[None] == column).best()
+    splits = level.candidates(np.arange(n_columns)[None] == column).best()
     return level.questions(splits)[0] if len(splits) else None
 
 
 def _branch_stats(source: Source, question: Question, root: Stats) -> list[Stats]:
     children = (Leaf(root, root.estimate),) * branch_count(question)
-    return list(
-        source.leaf_stats(Tree(Split(question, children, root, root.estimate), source.schema))
-    )
+    stump = trusted_tree(Split(question, children, root, root.estimate), source.schema)
+    return list(source.leaf_stats(stump))
 
 
 def _counts(stats: Stats) -> tuple[Cell, ...]:

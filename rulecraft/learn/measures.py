@@ -8,10 +8,10 @@ import numpy as np
 
 from rulecraft.data.encode import is_missing
 from rulecraft.data.inputs import as_series, as_table
-from rulecraft.data.table import Array
 from rulecraft.data.targets import read_weights
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column
+from rulecraft.support.arrays import Array
 
 
 def entropy(labels: object, base: float = 2, weights: object = None) -> float:

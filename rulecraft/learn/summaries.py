@@ -6,16 +6,13 @@ from typing import Any
 import numpy as np
 from attrs import field, frozen
 
-from rulecraft.data.table import Array
 from rulecraft.data.targets import Target
-from rulecraft.learn.entries import ROW_SHIFT
+from rulecraft.learn.split.buffers import ROW_SHIFT, Lists
 from rulecraft.model.nodes import Leaf
 from rulecraft.model.stats import Counts, Moments, Stats
+from rulecraft.support.arrays import NO_FLOATS, Array, Floats, Ints, Mask
 
 _MANY_NODES = 200
-
-NO_FLOATS = np.empty(0)
-NO_NODES = np.empty(0, dtype=np.int64)
 
 
 @frozen(eq=False)
@@ -27,13 +24,13 @@ class Summary:
     their squares, and `raw` holds the rows, the mean and the variance.
     """
 
-    tallies: Array
-    means: Array
-    raw: Array
-    weights: Array = field(init=False)
+    tallies: Floats
+    means: Floats
+    raw: Floats
+    weights: Floats = field(init=False)
 
     @weights.default
-    def _add_up(self) -> Array:
+    def _add_up(self) -> Floats:
         return self.tallies[:, 0] if self.means.size else _across(self.tallies)
 
     def __len__(self) -> int:
@@ -44,25 +41,25 @@ class Summary:
         return bool(self.means.size)
 
     @property
-    def rows(self) -> Array:
+    def rows(self) -> Floats:
         return self.raw[:, 0] if self.is_numeric else _across(self.raw)
 
     @property
-    def impure(self) -> Array:
+    def impure(self) -> Mask:
         if self.is_numeric:
             return np.asarray(self.tallies[:, 2] > 0)
         return np.asarray(self.classes_present > 1)
 
     @property
-    def classes_present(self) -> Array:
+    def classes_present(self) -> Floats:
         return _across(np.sign(self.tallies))
 
     @property
-    def estimates(self) -> Array:
+    def estimates(self) -> Floats:
         """Plain frequencies or means: [node, component]. Every node must have some weight."""
         return self.means[:, None] if self.is_numeric else self.tallies / self.weights[:, None]
 
-    def take(self, nodes: Array) -> "Summary":
+    def take(self, nodes: Ints) -> "Summary":
         means = self.means[nodes] if self.is_numeric else self.means
         return Summary(self.tallies[nodes], means, self.raw[nodes])
 
@@ -71,13 +68,14 @@ class Summary:
             rows, raw = self.raw[:, 0].astype(np.int64).tolist(), self.raw[:, 1:].T.tolist()
             weighted = _moments(self.tallies, self.means).T.tolist()
             return list(map(Moments, rows, *raw, *weighted))
-        return list(map(Counts, as_tuples(self.raw.astype(np.int64)), as_tuples(self.tallies)))
+        return list(map(Counts, row_tuples(self.raw.astype(np.int64)), row_tuples(self.tallies)))
 
     def leaves(self) -> list[Leaf]:
         """Each node as a leaf with its plain estimate. Every node must have some weight."""
         if self.is_numeric or len(self) < _MANY_NODES:
             return self._leaves()
         # Most nodes of a deep tree hold a few rows, so their counts recur and leaves can be shared.
+        # A sum with irrational coefficients tells them apart many times faster than sorting rows.
         counts = np.hstack([self.raw, self.tallies])
         _, firsts, kinds = np.unique(
             counts @ np.sqrt(np.arange(counts.shape[1]) + np.pi), True, True
@@ -87,15 +85,15 @@ class Summary:
         return list(map(self.take(firsts)._leaves().__getitem__, kinds.tolist()))
 
     def _leaves(self) -> list[Leaf]:
-        return list(map(Leaf, self.stats(), as_tuples(self.estimates)))
+        return list(map(Leaf, self.stats(), row_tuples(self.estimates)))
 
 
-def _across(matrix: Array) -> Array:
+def _across(matrix: Floats) -> Floats:
     """The sum of each row. numpy's own is slow over a short axis."""
     return np.asarray(np.einsum("ij->i", matrix))
 
 
-def as_tuples(matrix: Array) -> list[tuple[Any, ...]]:
+def row_tuples(matrix: Array) -> list[tuple[Any, ...]]:
     """The rows of a matrix, as tuples of Python numbers."""
     return list(zip(*matrix.T.tolist(), strict=True))
 
@@ -104,7 +102,7 @@ def summary_of(stats: Sequence[Stats]) -> Summary:
     """The inverse of `Summary.stats`."""
     if counts := [each for each in stats if isinstance(each, Counts)]:
         weighted = np.array([each.weighted for each in counts], dtype=np.float64)
-        return Summary(weighted, NO_FLOATS, np.array([each.raw for each in counts]))
+        return Summary(weighted, NO_FLOATS, np.array([each.raw for each in counts], float))
     moments = [each for each in stats if isinstance(each, Moments)]
     return Summary(
         np.array([(m.weight, 0.0, m.weight * m.weighted_variance) for m in moments]),
@@ -113,27 +111,24 @@ def summary_of(stats: Sequence[Stats]) -> Summary:
     )
 
 
-def summarise(
-    entries: Array, starts: Array, stops: Array, n_classes: int, y: Array, weights: Array
-) -> Summary:
-    """The summary of each range of entries. `weights` is empty, or comes from `on_grid`."""
-    from rulecraft.learn.summary_kernels import count_classes, sum_moments
+def summarise(lists: Lists, n_classes: int) -> Summary:
+    """The summary of each node of the lists, whose weights must come from `on_grid`."""
+    from rulecraft.learn.split.tallies import count_classes, sum_moments
 
-    def tally(using: Array) -> tuple[Array, Array]:
-        tallies = np.zeros((len(starts), n_classes or 3))
+    def tally(using: Lists) -> tuple[Floats, Floats]:
+        tallies = np.zeros((len(lists.starts), n_classes or 3))
         if n_classes:
-            count_classes(entries, starts, stops, using, tallies)
+            count_classes(using, tallies)
             return tallies, NO_FLOATS
-        means = np.empty(len(starts))
-        sum_moments(entries, starts, stops, y, using, tallies, means)
+        sum_moments(using, tallies, means := np.empty(len(tallies)))
         return tallies, means
 
-    weighted = tally(weights)
-    raw = tally(NO_FLOATS) if len(weights) else weighted
+    weighted = tally(lists)
+    raw = tally(lists._replace(weights=NO_FLOATS)) if len(lists.weights) else weighted
     return Summary(*weighted, raw[0] if n_classes else _moments(*raw))
 
 
-def on_grid(weights: Array | None) -> Array:
+def on_grid(weights: Floats | None) -> Floats:
     """Weights rounded up to a grid so fine that they barely move, yet their sums are exact."""
     if weights is None:
         return NO_FLOATS
@@ -142,11 +137,11 @@ def on_grid(weights: Array | None) -> Array:
 
 
 def grid_spacing(heaviest: float, n_rows: int) -> float:
-    """The step of the grid of `on_grid`: a power of two."""
+    """The least power of two whose multiples add up exactly: no sum passes 2**53 steps."""
     return float(np.ldexp(1.0, np.frexp(heaviest * n_rows)[1] - 53))
 
 
-def group_stats(groups: Array, n_groups: int, target: Target, weights: Array | None) -> list[Stats]:
+def group_stats(groups: Ints, n_groups: int, target: Target, weights: Floats | None) -> list[Stats]:
     """The statistics of the rows with each group number. Rows of no weight do not count."""
     rows = np.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")
     if weights is not None:
@@ -155,10 +150,12 @@ def group_stats(groups: Array, n_groups: int, target: Target, weights: Array | N
     stops, n_classes = np.cumsum(sizes), len(target.classes)
     entries = rows << ROW_SHIFT | (target.values[rows] if n_classes else 0)
     y = NO_FLOATS if n_classes else np.array(target.values, dtype=np.float64)
-    return summarise(entries, stops - sizes, stops, n_classes, y, on_grid(weights)).stats()
+    return summarise(
+        Lists(entries[None], stops - sizes, stops, y, on_grid(weights)), n_classes
+    ).stats()
 
 
-def _moments(tallies: Array, means: Array) -> Array:
+def _moments(tallies: Floats, means: Floats) -> Floats:
     """The weight, mean and variance of each tally."""
     first, second = (tallies[:, 1:] / np.where(tallies[:, :1] > 0, tallies[:, :1], 1.0)).T
     return np.column_stack([tallies[:, 0], means, np.maximum(second - first * first, 0.0)])

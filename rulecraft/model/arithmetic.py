@@ -8,12 +8,12 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from attrs import frozen
 from toolz import partition_all
 
-from rulecraft.model.schema import Schema
+from rulecraft.model.schema import Label
 
 T = TypeVar("T")
 
@@ -25,7 +25,11 @@ EXP_LIMIT = 700.0
 
 @frozen
 class Arithmetic(Generic[T]):
-    """Float64 operations. `add` works left to right; `exp` clamps its argument to EXP_LIMIT."""
+    """Float64 operations. `add` works left to right; `exp` clamps its argument to EXP_LIMIT.
+
+    `vote` gives the first label with the largest merit. `share` is told of terms that are used
+    more than once, so that exported code can name them.
+    """
 
     number: Callable[[float], T]
     add: Callable[[Sequence[T]], T]
@@ -34,9 +38,11 @@ class Arithmetic(Generic[T]):
     divide: Callable[[T, T], T]
     exp: Callable[[T], T]
     maximum: Callable[[Sequence[T]], T]
+    vote: Callable[[Sequence[Label], Sequence[T]], T]
+    share: Callable[[str, Sequence[T]], Sequence[T]] = lambda name, terms: terms
 
 
-FLOATS: Arithmetic[float] = Arithmetic(
+FLOATS: Arithmetic[Any] = Arithmetic(
     number=float,
     add=lambda terms: reduce(operator.add, terms),
     subtract=operator.sub,
@@ -44,32 +50,11 @@ FLOATS: Arithmetic[float] = Arithmetic(
     divide=operator.truediv,
     exp=lambda power: math.exp(min(max(power, -EXP_LIMIT), EXP_LIMIT)),
     maximum=max,
+    vote=lambda labels, merits: labels[merits.index(max(merits))],
 )
 
 
 def total(terms: Sequence[T], using: Arithmetic[T]) -> T:
     """The sum of the terms: left to right within groups of SUM_GROUP, then over the groups."""
-    if len(terms) == 1:
-        return terms[0]
-    return total([using.add(group) for group in partition_all(SUM_GROUP, terms)], using)
-
-
-def merits(schema: Schema, probabilities: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
-    """The expected saving of answering each class. The label is the first class with the most."""
-    if not schema.costs:
-        return probabilities
-    savings = [[max(row) - cost for cost in row] for row in schema.costs]
-
-    def merit(answer: int) -> T:
-        terms = [
-            using.multiply(using.number(row[answer]), probability)
-            for row, probability in zip(savings, probabilities, strict=True)
-            if row[answer]
-        ]
-        return total(terms or [using.number(0.0)], using)
-
-    return [merit(answer) for answer in range(len(savings))]
-
-
-def first_largest(values: Sequence[float]) -> int:
-    return values.index(max(values))
+    sums = [using.add(group) for group in partition_all(SUM_GROUP, terms)]
+    return sums[0] if len(sums) == 1 else total(sums, using)

@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from rulecraft.model.schema import Bound, Category, Value, position
 
@@ -19,16 +19,28 @@ class Interval:
 
 @frozen
 class Among:
-    """Some categories or booleans, and missing values if `missing`.
+    """These categories or booleans, and missing values if `missing`."""
 
-    Without `excluded` it holds for `values` alone. With it, it is the branch of unseen categories
-    too: it holds for everything but `excluded`, and `values` are the ones that training saw.
+    column: str
+    values: frozenset[Category]
+    missing: bool
+
+    @property
+    def seen(self) -> frozenset[Category]:
+        return self.values
+
+
+@frozen
+class NotAmong:
+    """Every category but these, unseen ones included, and missing values if `missing`.
+
+    `seen` lists the categories that met it in training. It serves wording alone.
     """
 
     column: str
     values: frozenset[Category]
     missing: bool
-    excluded: frozenset[Category] | None = None
+    seen: frozenset[Category] = field(default=frozenset(), eq=False, repr=False, kw_only=True)
 
 
 @frozen
@@ -45,7 +57,7 @@ class Present:
     column: str
 
 
-Condition = Interval | Among | Missing | Present
+Condition = Interval | Among | NotAmong | Missing | Present
 
 
 def holds(condition: Condition, value: Value) -> bool:
@@ -61,8 +73,10 @@ def holds(condition: Condition, value: Value) -> bool:
             return (above is None or position(value) > position(above)) and (
                 at_most is None or position(value) <= position(at_most)
             )
-        case Among(_, values, _, excluded):
-            return value in values if excluded is None else value not in excluded
+        case Among(_, values):
+            return value in values
+        case NotAmong(_, values):
+            return value not in values
         case _:
             assert_never(condition)
 
@@ -74,15 +88,19 @@ def intersect(first: Condition, second: Condition) -> Condition | None:
     match first, second:
         case Present(), Present():
             both = first
-        case (Present(), (Interval() | Among()) as other) | (
-            (Interval() | Among()) as other,
-            Present(),
-        ):
+        case (Present(), other) | (other, Present()) if not isinstance(other, Missing | Present):
             both = evolve(other, missing=False)
         case Interval() as one, Interval() as another:
             both = _overlap(one, another, missing)
-        case Among() as some, Among() as others:
-            both = _in_common(some, others, missing)
+        case Among(column, some), Among(_, others):
+            both = _among(column, some & others, missing)
+        case (Among(column, some), NotAmong(_, others)) | (
+            NotAmong(_, others),
+            Among(column, some),
+        ):
+            both = _among(column, some - others, missing)
+        case NotAmong(column, some, seen=seen), NotAmong(_, others, seen=also_seen):
+            both = NotAmong(column, some | others, missing, seen=(seen | also_seen) - some - others)
     return both or (Missing(first.column) if missing else None)
 
 
@@ -95,16 +113,5 @@ def _overlap(first: Interval, second: Interval, missing: bool) -> Interval | Non
     return Interval(first.column, above, at_most, missing)
 
 
-def _in_common(first: Among, second: Among, missing: bool) -> Among | None:
-    # Each case costs no more than its listed side: a split may have thousands of small groups.
-    if first.excluded is None:
-        values = (
-            first.values & second.values
-            if second.excluded is None
-            else first.values - second.excluded
-        )
-        return Among(first.column, values, missing) if values else None
-    if second.excluded is None:
-        return _in_common(second, first, missing)
-    excluded = first.excluded | second.excluded
-    return Among(first.column, (first.values | second.values) - excluded, missing, excluded)
+def _among(column: str, values: frozenset[Category], missing: bool) -> Among | None:
+    return Among(column, values, missing) if values else None

@@ -1,43 +1,50 @@
-"""Many trees, and how their leaves combine into one answer."""
+"""Many trees that give one answer, and the checks on a function's model argument."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import TypeVar
 
-from attrs import frozen
+from attrs import field, frozen
 
-from rulecraft.model.arithmetic import Arithmetic, merits, total
-from rulecraft.model.schema import Column, Label, Schema
+from rulecraft.errors import RulecraftError
+from rulecraft.model.arithmetic import Arithmetic
+from rulecraft.model.combination import MEAN, Combination, Sum
+from rulecraft.model.limits import MAX_TREES
+from rulecraft.model.schema import Column, Label, Schema, are_floats, as_tuple
 from rulecraft.model.text import plural
 from rulecraft.model.tree import Tree
+from rulecraft.support.options import as_typed
 
 T = TypeVar("T")
-
-Link = Literal["identity", "exp", "logistic", "softmax"]
-
-
-@frozen
-class Boosting:
-    """Scores are sums that start at `base`: one for each class under softmax, otherwise just one.
-
-    The trees are regression trees, and tree i adds to score `i % len(base)`.
-    """
-
-    link: Link
-    base: tuple[float, ...]
 
 
 @frozen(repr=False)
 class Forest:
-    """The mean of some trees' values or, with `boosting`, their sum passed through a link.
+    """The mean of some trees' values, or their sum passed through a link.
 
     `oob_score` is the accuracy or R² of a bagged forest on the rows that each tree did not see.
     """
 
-    trees: tuple[Tree, ...]
+    trees: tuple[Tree, ...] = field(converter=as_tuple)
     schema: Schema
-    boosting: Boosting | None = None
+    combination: Combination = MEAN
     oob_score: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if not 0 < len(self.trees) <= MAX_TREES:
+            raise RulecraftError(f"A forest has from 1 to {MAX_TREES:,} trees.")
+        if not isinstance(self.schema, Schema) or not isinstance(self.combination, Combination):
+            raise RulecraftError("A forest needs a Schema, and a Mean or a Sum to combine by.")
+        if self.oob_score is not None and not are_floats([self.oob_score]):
+            raise RulecraftError("The out-of-bag score is not a number.")
+        schema = self.combination.member_schema(self.schema)
+        if not all(isinstance(tree, Tree) and tree.schema == schema for tree in self.trees):
+            raise RulecraftError("A tree's schema differs from its forest's.")
+
+    @property
+    def boosting(self) -> Sum | None:
+        """The link and base scores of a boosted forest; None for a mean of trees."""
+        return self.combination if isinstance(self.combination, Sum) else None
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -66,49 +73,36 @@ class Forest:
 Model = Tree | Forest
 
 
-def trees_of(model: Model) -> tuple[Tree, ...]:
-    return model.trees if isinstance(model, Forest) else (model,)
+def scores_of(model: Model, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> list[T]:
+    """The means or sums, where `leaf(i, k)` is `value[k]` of the leaf reached in tree i."""
+    combination, n_trees = model.combination, len(model.trees)
+    places = range(combination.n_scores(model.schema))
+    return [combination.score(k, n_trees, leaf, using) for k in places]
 
 
-def scores(forest: Forest, leaf_value: Callable[[int, int], T], using: Arithmetic[T]) -> list[T]:
-    """The means or sums. `leaf_value(i, k)` is `value[k]` of the leaf reached in tree i."""
-    count = len(forest.trees)
-    if forest.boosting is None:
-        sums = (
-            total([leaf_value(i, k) for i in range(count)], using)
-            for k in range(len(forest.classes) or 1)
+def require_model(model: object) -> None:
+    """Refuse an argument that is no model, as when the data was passed first."""
+    if not isinstance(model, Model):
+        raise RulecraftError(
+            f"Expected a Tree or a Forest as the first argument, not {type(model).__name__}. "
+            "Get one from fit, build, load or from_model."
         )
-        return [using.divide(each, using.number(count)) for each in sums]
-    base = forest.boosting.base
-    return [
-        total([using.number(start), *(leaf_value(i, 0) for i in range(k, count, len(base)))], using)
-        for k, start in enumerate(base)
-    ]
 
 
-def values(forest: Forest, scored: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
-    """The probability of each class, or the one predicted number, from the forest's `scores`."""
-    zero, one = using.number(0.0), using.number(1.0)
-    match forest.boosting:
-        case Boosting("exp"):
-            return [using.exp(scored[0])]
-        case Boosting("logistic"):
-            powers = scored[0], using.subtract(zero, scored[0])
-            return [using.divide(one, using.add([one, using.exp(power)])) for power in powers]
-        case Boosting("softmax"):
-            top = using.maximum(scored)
-            odds = [using.exp(using.subtract(score, top)) for score in scored]
-            whole = total(odds, using)
-            return [using.divide(each, whole) for each in odds]
-        case _:
-            return scored
+def require_tree(model: object, action: str) -> Tree:
+    """The model, if it is a single tree, for an action that makes no sense on a forest."""
+    require_model(model)
+    if not isinstance(model, Tree):
+        raise RulecraftError(f"{action} takes a single tree, not a forest.")
+    return model
 
 
-def class_merits(forest: Forest, scored: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
-    """A number for each class, from the forest's `scores`. The first largest names the label.
-
-    Boosted labels come from the sums themselves, since `exp` rounds differently on each platform.
-    """
-    if forest.boosting is None:
-        return merits(forest.schema, scored, using)
-    return [using.number(0.0), scored[0]] if forest.boosting.link == "logistic" else scored
+def pick_tree(model: Model, tree: int | None, action: str) -> Tree:
+    """A single tree itself, or the one at a position in a forest."""
+    require_model(model)
+    way_out = f"Pick one with {as_typed('tree', 0)}, or another from 0 to {len(model.trees) - 1}."
+    if tree is None and isinstance(model, Forest):
+        raise RulecraftError(f"{action} takes one tree, and this is a forest. {way_out}")
+    if tree is not None and tree not in range(len(model.trees)):
+        raise RulecraftError(f"The model has no tree {tree!r}. {way_out}")
+    return model.trees[int(tree or 0)]

@@ -1,6 +1,7 @@
 """The sizes past which rulecraft refuses. docs/limits.md lists them."""
 
 MAX_DEPTH = 200
+MAX_LEAVES = 10_000_000
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 100_000
 MAX_TREES = 20_000

@@ -79,11 +79,17 @@ def leaves(root: Node) -> Iterator[Leaf]:
     return (node for node in walk(root) if isinstance(node, Leaf))
 
 
-def fold(node: Node, on_leaf: Callable[[Leaf], T], on_split: Callable[[Split, list[T]], T]) -> T:
+def count_leaves(root: Node) -> int:
+    return sum(1 for _ in leaves(root))
+
+
+def fold_node(
+    node: Node, on_leaf: Callable[[Leaf], T], on_split: Callable[[Split, list[T]], T]
+) -> T:
     """Reduce a tree from the leaves up. Leaves are met in rule order."""
     if isinstance(node, Leaf):
         return on_leaf(node)
-    return on_split(node, [fold(child, on_leaf, on_split) for child in node.children])
+    return on_split(node, [fold_node(child, on_leaf, on_split) for child in node.children])
 
 
 def collapse(node: Node) -> Leaf:

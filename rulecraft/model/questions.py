@@ -5,7 +5,7 @@ from typing import assert_never
 from attrs import frozen
 from toolz import concat
 
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, Present, holds
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present, holds
 from rulecraft.model.schema import Bound, Category, Value
 
 
@@ -54,7 +54,11 @@ def branch_count(question: Question) -> int:
 
 
 def conditions(question: Question) -> tuple[Condition, ...]:
-    """The condition of each branch."""
+    """The condition of each branch, in the order of a split's children.
+
+    >>> conditions(IsMissing("age"))
+    (Present(column='age'), Missing(column='age'))
+    """
     match question:
         case Threshold(column, at_most, missing):
             return (
@@ -83,4 +87,5 @@ def _group_condition(question: Groups, branch: int) -> Condition:
     values, missing = frozenset(question.groups[branch]), branch == question.missing
     if branch != question.unseen:
         return Among(question.column, values, missing) if values else Missing(question.column)
-    return Among(question.column, values, missing, frozenset(concat(question.groups)) - values)
+    others = frozenset(concat(question.groups)) - values
+    return NotAmong(question.column, others, missing, seen=values)

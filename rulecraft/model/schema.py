@@ -1,15 +1,20 @@
 """What a model knows of its table: the columns, the target and the cost of a wrong label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
-from typing import Literal
+from math import inf, isfinite
+from types import MappingProxyType
+from typing import Any, Literal, get_args
 
-from attrs import frozen
+from attrs import field, frozen
+from toolz import concat, isdistinct
 
-from rulecraft.errors import unknown
+from rulecraft.errors import RulecraftError, unknown
+from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES
 
 Kind = Literal["number", "category", "ordered", "boolean", "date", "timestamp", "zoned"]
+Task = Literal["classification", "regression"]
 Category = str | int | float | bool
 Label = Category
 Bound = float | date | datetime
@@ -28,8 +33,14 @@ KIND_IN_WORDS = {
     "zoned": "timestamps with a zone",
 }
 
+_KINDS = get_args(Kind)
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+
+
+def as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
+    """A list would let a frozen value be changed."""
+    return tuple(items)
 
 
 @frozen
@@ -42,14 +53,14 @@ class Column:
 
     name: str
     kind: Kind
-    categories: tuple[Category, ...] = ()
+    categories: tuple[Category, ...] = field(default=(), converter=as_tuple)
     has_missing: bool = False
     monotone: int = 0
 
     @cached_property
-    def codes(self) -> dict[Category, int]:
+    def codes(self) -> Mapping[Category, int]:
         """The position of each category."""
-        return {category: code for code, category in enumerate(self.categories)}
+        return MappingProxyType({category: code for code, category in enumerate(self.categories)})
 
     def in_order(self, categories: Iterable[Category]) -> tuple[Category, ...]:
         """Some of this column's categories, or booleans, in the column's order."""
@@ -60,18 +71,22 @@ class Column:
 class Schema:
     """The columns that a model was offered, and what it predicts.
 
-    `classes` is sorted, and empty for regression. `costs[i][j]` is the price of answering class j
-    when the truth is class i; without costs every mistake has the same price.
+    `classes` is sorted, and empty for regression. `costs[i][j]` is the cost of answering class j
+    when the truth is class i; without costs every mistake costs the same.
     """
 
-    columns: tuple[Column, ...]
+    columns: tuple[Column, ...] = field(converter=as_tuple)
     target: str | None = None
-    classes: tuple[Label, ...] = ()
+    classes: tuple[Label, ...] = field(default=(), converter=as_tuple)
     costs: tuple[tuple[float, ...], ...] = ()
 
+    def __attrs_post_init__(self) -> None:
+        if fault := next(filter(None, map(_column_fault, self.columns)), None) or _fault(self):
+            raise RulecraftError(fault)
+
     @cached_property
-    def by_name(self) -> dict[str, Column]:
-        return {column.name: column for column in self.columns}
+    def by_name(self) -> Mapping[str, Column]:
+        return MappingProxyType({column.name: column for column in self.columns})
 
     def column(self, name: str) -> Column:
         if name not in self.by_name:
@@ -79,22 +94,84 @@ class Schema:
         return self.by_name[name]
 
 
-def microseconds(moment: date) -> int:
+def microseconds(instant: date) -> int:
     """A date's midnight or a timestamp on the time line: microseconds since 1970, UTC if zoned."""
-    if not isinstance(moment, datetime):
-        return (moment - _EPOCH.date()) // _MICROSECOND
-    return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) // _MICROSECOND
+    if not isinstance(instant, datetime):
+        return (instant - _EPOCH.date()) // _MICROSECOND
+    return (instant - (_EPOCH.replace(tzinfo=UTC) if instant.tzinfo else _EPOCH)) // _MICROSECOND
 
 
-def moment_at(ticks: int, kind: Kind) -> date:
+def instant_at(ticks: int, kind: Kind) -> date:
     """The inverse of `microseconds` for a column of this kind."""
-    moment = _EPOCH + ticks * _MICROSECOND
-    return (
-        moment.date() if kind == "date" else moment.replace(tzinfo=UTC if kind == "zoned" else None)
-    )
+    instant = _EPOCH + ticks * _MICROSECOND
+    zone = UTC if kind == "zoned" else None
+    return instant.date() if kind == "date" else instant.replace(tzinfo=zone)
 
 
 def position(value: Value) -> float:
     """Where a number, date or timestamp lies on the line that thresholds cut."""
     assert value is not None
     return microseconds(value) if isinstance(value, date) else float(value)
+
+
+def are_floats(numbers: Iterable[object], least: float = -inf, most: float = inf) -> bool:
+    """Whether these are finite Python floats within the bounds."""
+    return all(type(x) is float and isfinite(x) and least <= x <= most for x in numbers)
+
+
+def _is_text(text: object) -> bool:
+    # A lone surrogate cannot be written to any file or database.
+    return type(text) is str and (text.isascii() or text == text.encode(errors="replace").decode())
+
+
+def _categories_fault(values: Sequence[object]) -> str | None:
+    types = set(map(type, values))
+    if types == {str}:
+        odd = [each for each in values if not _is_text(each)]
+        if odd:
+            return f"must be valid Unicode, which {odd[0]!r:.80} is not"
+    elif types not in ({int}, {bool}) and not are_floats(values):
+        return "must be all text, all whole numbers, all finite floats or all booleans"
+    return None if isdistinct(values) else "must be distinct"
+
+
+def _column_fault(column: Column) -> str | None:
+    if not isinstance(column, Column):
+        return f"A schema's columns must be Column values, not {column!r:.80}."
+    name, kind = column.name, column.kind
+    if not _is_text(name):
+        return f"A column's name must be valid text, not {name!r:.80}."
+    if kind not in _KINDS:
+        return f"Column {name!r} is of the kind {kind!r:.80}. Choose from: {', '.join(_KINDS)}."
+    if type(column.has_missing) is not bool:
+        return f"has_missing of column {name!r} must be True or False."
+    if type(column.monotone) is not int or abs(column.monotone) > 1:
+        return f"The monotone direction of {name!r} must be 1, -1 or 0."
+    if not column.categories:
+        return None
+    if kind not in CATEGORY_KINDS:
+        return f"Column {name!r} holds {KIND_IN_WORDS[kind]}, so it cannot list categories."
+    if len(column.categories) > MAX_CATEGORIES:
+        return f"Column {name!r} has more than {MAX_CATEGORIES:,} categories, which is the limit."
+    fault = _categories_fault(column.categories)
+    return fault and f"The categories of {name!r} {fault}."
+
+
+def _fault(schema: Schema) -> str | None:
+    classes, costs = schema.classes, schema.costs
+    if len(schema.by_name) < len(schema.columns):
+        return "Two columns have the same name."
+    if schema.target is not None and not _is_text(schema.target):
+        return f"The target's name must be valid text, not {schema.target!r:.80}."
+    if len(classes) > MAX_CLASSES:
+        return f"A model has at most {MAX_CLASSES:,} classes."
+    if fault := _categories_fault(classes) or (
+        list(classes) != sorted(classes) and "must be sorted"
+    ):
+        return f"The classes {fault}."
+    square = type(costs) is tuple and all(
+        type(row) is tuple and len(row) == len(costs) == len(classes) for row in costs
+    )
+    if not (square and are_floats(concat(costs), 0)):
+        return "The costs must be a tuple of floats, zero or more, for each pair of classes."
+    return None

@@ -1,43 +1,54 @@
 """A smaller model that gives the same answer on every row.
 
-On the way down, branches that no row can reach are dropped. On the way up, each cascade (splits on
-one column, directly under each other) joins its exits (the subtrees below it) that answer alike.
+One pass does it. On the way down, branches that no row can reach are dropped. On the way up, it
+looks at each *cascade*, a run of splits on one column directly under each other, and merges those
+of its *exits*, the subtrees just below it, that make the same tests and give the same answers.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from math import fsum
 from operator import is_, mul
-from typing import Literal, NamedTuple, TypeVar, cast, get_args
+from typing import NamedTuple, TypeVar, cast
 
 from attrs import define, evolve
 from toolz import concat, groupby, partitionby
 
 from rulecraft.errors import check_choice
-from rulecraft.model.checks import require_model
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, holds, intersect
-from rulecraft.model.forest import Forest, Model
+from rulecraft.model.conditions import (
+    Among,
+    Condition,
+    Interval,
+    Missing,
+    NotAmong,
+    holds,
+    intersect,
+)
+from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.nodes import Leaf, Node, Split, leaves, with_children
+from rulecraft.model.outputs import OUTPUTS, Computed, Output, OutputName, Probability, exactly
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold, conditions
 from rulecraft.model.schema import CATEGORY_KINDS, Bound, Category, Column
-from rulecraft.model.stats import Stats, pool
+from rulecraft.model.stats import Stats, merged
 from rulecraft.model.tree import Tree
 
 M = TypeVar("M", bound=Model)
 
-Output = Literal["prediction", "probability", "rule_id"]
 
-
-def simplify(model: M, output: Output = "prediction") -> M:
+def simplify(model: M, output: OutputName = "prediction") -> M:
     """The model without the tests that cannot change this output.
 
     Rules that are left alone keep their ids. A merged rule gets a new id and the pooled statistics.
     """
     require_model(model)
-    check_choice("output", output, get_args(Output))
+    check_choice("output", output, OUTPUTS)
+    return simplified(model, OUTPUTS[output])
+
+
+def simplified(model: M, output: Output) -> M:
+    """`simplify`, for an output as a value."""
     if isinstance(model, Forest):
-        # A forest adds up its leaves' values, so even its labels depend on all of them.
-        kept: Output = "rule_id" if output == "rule_id" else "probability"
-        return cast(M, evolve(model, trees=tuple(simplify(tree, kept) for tree in model.trees)))
+        kept = Probability() if isinstance(output, Computed) else output
+        return cast(M, evolve(model, trees=[simplified(tree, kept) for tree in model.trees]))
     assert isinstance(model, Tree)
     top = _Pass(model, output).visit(model.root, None)
     return model if top.node is model.root else cast(M, model.with_rules(top.node, _rules(top)))
@@ -95,13 +106,13 @@ class _Pass:
         self.known[name] = known
         if len(live) == 1:
             return children[0]
-        if known is not None and _says_too_much(node.question, known, live):
+        if known is not None and _has_dead_parts(node.question, known, live):
             piece = self.regroup(name, [[branch] for branch in map(_Branch, live, children)])
         else:
             piece = self.split(with_children(node, [child.node for child in children]), children)
         return piece if name == column_above else self.join(piece, name, known)
 
-    def leaf(self, leaf: Leaf, rule: int | None) -> _Piece:
+    def leaf(self, leaf: Leaf, rule: int) -> _Piece:
         return _Piece(
             leaf, self.shapes.setdefault(self.answer(leaf, rule), len(self.shapes)), (), rule
         )
@@ -194,20 +205,11 @@ class _Pass:
         return _Piece(split, first.shape, children)
 
 
-def _answer_key(tree: Tree, output: Output) -> Callable[[Leaf, int | None], Hashable]:
-    """What two leaves must share to be merged."""
-    if output == "rule_id":
-        return lambda leaf, rule: rule
-    if output == "prediction" and tree.classes:
-        return lambda leaf, rule: tree.prediction(leaf)
-
-    def exact(leaf: Leaf, rule: int | None) -> Hashable:
-        # Zero and minus zero are equal, but not the same answer.
-        value = leaf.value if all(leaf.value) else repr(leaf.value)
-        return value, tree.prediction(leaf) if overruled else None
-
-    overruled = bool(tree.classes) and any(leaf.label is not None for leaf in tree.leaves)
-    return exact
+def _answer_key(tree: Tree, output: Output) -> Callable[[Leaf, int], Hashable]:
+    """What two leaves must share to be merged: their answer, and any label set by hand."""
+    if all(leaf.label is None for leaf in tree.leaves):
+        return lambda leaf, rule: exactly(output.answer(tree, leaf, rule))
+    return lambda leaf, rule: (exactly(output.answer(tree, leaf, rule)), tree.prediction(leaf))
 
 
 def _split_key(question: Question, shapes: Sequence[int]) -> Hashable:
@@ -236,7 +238,7 @@ def _within(known: Condition | None, question: Question) -> Sequence[Condition |
     return own if known is None else [intersect(known, condition) for condition in own]
 
 
-def _says_too_much(question: Question, known: Condition, live: Sequence[Condition]) -> bool:
+def _has_dead_parts(question: Question, known: Condition, live: Sequence[Condition]) -> bool:
     """Whether a question tells apart values that cannot reach it."""
     if len(live) == 2 and Missing in map(type, live):
         return not isinstance(question, IsMissing)
@@ -293,15 +295,15 @@ def _question_for(
     missing = next((i for i in places if any(holds(each, None) for each in lots[i])), None)
     if len(lots) == 2 and missing is not None and list(lots[missing]) == [Missing(column.name)]:
         return IsMissing(column.name), (1 - missing, missing)
-    amongs = [[each for each in lot if isinstance(each, Among)] for lot in lots]
-    groups = tuple(column.in_order(concat(each.values for each in lot)) for lot in amongs)
+    amongs = [[each for each in lot if isinstance(each, Among | NotAmong)] for lot in lots]
+    groups = tuple(column.in_order(concat(each.seen for each in lot)) for lot in amongs)
     if column.kind == "boolean":
         order = (1, 0) if groups[0][0] else (0, 1)
         return Flag(column.name, order.index(missing or 0)), order
     # Where no unseen value can come, the longest list is the one to leave untested.
     unseen = max(
         places,
-        key=lambda i: (any(each.excluded is not None for each in amongs[i]), len(groups[i])),
+        key=lambda i: (NotAmong in map(type, amongs[i]), len(groups[i])),
     )
     return Groups(column.name, groups, unseen if missing is None else missing, unseen), places
 
@@ -316,18 +318,17 @@ def _with_all_seen(question: Groups, twins: Sequence[Node]) -> Groups:
 
 def _pooled(nodes: Sequence[Node]) -> tuple[Stats, tuple[float, ...]]:
     """The statistics and the value for several nodes' rows taken together."""
-    stats, values = pool([node.stats for node in nodes]), [node.value for node in nodes]
+    stats, values = merged([node.stats for node in nodes]), [node.value for node in nodes]
     if len(set(values)) == 1:
         return stats, values[0]
+    whole, components = stats.weight, list(zip(*values, strict=True))
     if all(node.stats.weight and node.value == node.stats.estimate for node in nodes):
-        return stats, stats.estimate
-    whole = stats.weight
-    shares = [node.stats.weight / whole if whole else 1 / len(nodes) for node in nodes]
-    # Rounding could carry a mean just past its parts, and so a probability past 1.
-    return stats, tuple(
-        min(max(fsum(map(mul, shares, parts)), min(parts)), max(parts))
-        for parts in zip(*values, strict=True)
-    )
+        means = list(stats.estimate)
+    else:
+        shares = [node.stats.weight / whole if whole else 1 / len(nodes) for node in nodes]
+        means = [fsum(map(mul, shares, parts)) for parts in components]
+    # Rounding could carry a mean just past its parts, and so change one that they all agree on.
+    return stats, tuple(min(max(m, min(p)), max(p)) for m, p in zip(means, components, strict=True))
 
 
 def _rules(top: _Piece) -> list[int | None]:

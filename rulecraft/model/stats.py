@@ -55,7 +55,7 @@ def no_rows(n_classes: int) -> Stats:
     return Moments(0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
-def pool(parts: Sequence[Stats]) -> Stats:
+def merged(parts: Sequence[Stats]) -> Stats:
     """The statistics of several nodes' rows taken together."""
     if counts := [part for part in parts if isinstance(part, Counts)]:
         return Counts(
@@ -63,12 +63,12 @@ def pool(parts: Sequence[Stats]) -> Stats:
             tuple(map(fsum, zip(*(part.weighted for part in counts), strict=True))),
         )
     moments = [part for part in parts if isinstance(part, Moments)]
-    rows, mean, variance = _pool_moments([(m.rows, m.mean, m.variance) for m in moments])
-    weighted = _pool_moments([(m.weight, m.weighted_mean, m.weighted_variance) for m in moments])
+    rows, mean, variance = _merged_moments([(m.rows, m.mean, m.variance) for m in moments])
+    weighted = _merged_moments([(m.weight, m.weighted_mean, m.weighted_variance) for m in moments])
     return Moments(int(rows), mean, variance, *weighted)
 
 
-def _pool_moments(parts: Sequence[tuple[float, float, float]]) -> tuple[float, float, float]:
+def _merged_moments(parts: Sequence[tuple[float, float, float]]) -> tuple[float, float, float]:
     total = fsum(size for size, _, _ in parts)
     if not total:
         return 0.0, 0.0, 0.0

@@ -4,26 +4,27 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, assert_never
+from typing import Any, cast
 
 from attrs import asdict, astuple
 
-from rulecraft.disk import FilePath, write_text
 from rulecraft.errors import RulecraftError
-from rulecraft.model.checks import check, require_model
-from rulecraft.model.forest import Boosting, Forest, Model, trees_of
+from rulecraft.model.combination import MEAN, Sum
+from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.limits import MAX_MODEL_BYTES
 from rulecraft.model.nodes import Leaf, Node, Part, assemble, walk
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.stats import Counts, Moments, Stats
 from rulecraft.model.tree import Tree, explicit_ids
+from rulecraft.support.atomic import FilePath, write_text
 
 FORMAT = "rulecraft"
 VERSION = 1
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
 
+_ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
 _SIZE_LIMIT = f"a model file is at most {MAX_MODEL_BYTES // 2**20} MiB"
 
@@ -61,14 +62,12 @@ def read_model_file(path: FilePath) -> bytes:
 
 def to_json(model: Model) -> str:
     schema = model.schema
-    head: Record = {"format": FORMAT, "version": VERSION, "model": type(model).__name__.lower()}
+    head: Fields = {"format": FORMAT, "version": VERSION, "model": type(model).__name__.lower()}
     head |= {"target": schema.target, "classes": schema.classes, "costs": schema.costs}
     if isinstance(model, Forest):
-        head |= {
-            "boosting": model.boosting and asdict(model.boosting),
-            "oob_score": model.oob_score,
-        }
-    trees = (_block(map(_encode, _node_records(tree)), "  ") for tree in trees_of(model))
+        head["boosting"] = model.boosting and asdict(model.boosting)
+        head["oob_score"] = model.oob_score
+    trees = (_block(map(_encode, _node_records(tree)), "  ") for tree in model.trees)
     fields = [
         *(f'"{key}": {_encode(value)}' for key, value in head.items()),
         f'"columns": {_block((_encode(asdict(column)) for column in schema.columns), " ")}',
@@ -89,12 +88,13 @@ def from_json(text: str | bytes) -> Model:
             f"This release reads model format {VERSION} only. Upgrade rulecraft to read the file."
         )
     try:
-        model = _read_model(document)
+        return _read_model(document)
+    except RulecraftError:
+        raise
     except KeyError as error:
         raise RulecraftError(f"It is damaged: the field {error} is absent.") from error
     except (TypeError, ValueError, OverflowError) as error:
         raise RulecraftError(f"It is damaged: {error}.") from error
-    return check(model)
 
 
 def _block(lines: Iterable[str], indent: str, brackets: str = "[]") -> str:
@@ -102,7 +102,7 @@ def _block(lines: Iterable[str], indent: str, brackets: str = "[]") -> str:
     return f"{brackets[0]}\n{indent} {body}\n{indent}{brackets[1]}"
 
 
-def _node_records(tree: Tree) -> Iterator[Record]:
+def _node_records(tree: Tree) -> Iterator[Fields]:
     ids = iter(tree.rule_ids)
     for node in walk(tree.root):
         if isinstance(node, Leaf):
@@ -112,21 +112,13 @@ def _node_records(tree: Tree) -> Iterator[Record]:
         yield record | _answer_record(node)
 
 
-def _question_record(question: Question) -> Record:
-    match question:
-        case Threshold(column, at_most, missing):
-            return {"ask": "threshold", "column": column, "at_most": at_most, "missing": missing}
-        case Groups():
-            return {"ask": "groups"} | asdict(question, recurse=False)
-        case Flag(column, missing):
-            return {"ask": "flag", "column": column, "missing": missing}
-        case IsMissing(column):
-            return {"ask": "is_missing", "column": column}
-        case _:
-            assert_never(question)
+def _question_record(question: Question) -> Fields:
+    return {"ask": _ASKS[type(question)]} | {
+        name: getattr(question, name) for name in question.__match_args__
+    }
 
 
-def _answer_record(node: Node) -> Record:
+def _answer_record(node: Node) -> Fields:
     if isinstance(node.stats, Counts):
         key, raw, weighted = "counts", node.stats.raw, node.stats.weighted
     else:
@@ -135,17 +127,11 @@ def _answer_record(node: Node) -> Record:
     return {"value": node.value, key: raw} | ({} if weighted == raw else {"weighted": weighted})
 
 
-def _read_model(document: Record) -> Model:
-    columns = tuple(
-        Column(
-            each["name"],
-            each["kind"],
-            _list(each["categories"]),
-            each["has_missing"],
-            each["monotone"],
-        )
-        for each in document["columns"]
-    )
+def _read_model(document: Fields) -> Model:
+    columns = [
+        Column(c["name"], c["kind"], _list(c["categories"]), c["has_missing"], c["monotone"])
+        for c in document["columns"]
+    ]
     costs = tuple(map(_floats, document["costs"]))
     schema = Schema(columns, document["target"], _list(document["classes"]), costs)
     if document["model"] == "tree":
@@ -154,26 +140,26 @@ def _read_model(document: Record) -> Model:
     if document["model"] != "forest":
         raise ValueError("the model is neither a tree nor a forest")
     fields = document["boosting"]
-    boosting = None if fields is None else Boosting(fields["link"], _floats(fields["base"]))
-    members = Schema(columns, schema.target) if boosting else schema
+    combination = MEAN if fields is None else Sum(fields["link"], _floats(fields["base"]))
+    members = combination.member_schema(schema)
     trees = tuple(_read_tree(records, members) for records in document["trees"])
-    return Forest(trees, schema, boosting, document["oob_score"])
+    return Forest(trees, schema, combination, document["oob_score"])
 
 
-def _read_tree(records: Sequence[Record], schema: Schema) -> Tree:
+def _read_tree(records: Sequence[Fields], schema: Schema) -> Tree:
     root = assemble([_read_part(record, schema) for record in records])
     ids = [record["rule"] for record in records if "rule" in record]
     return Tree(root, schema, explicit_ids(ids))
 
 
-def _read_part(record: Record, schema: Schema) -> Part:
+def _read_part(record: Fields, schema: Schema) -> Part:
     stats, value = _read_stats(record), _floats(record["value"])
     if "rule" in record:
         return Leaf(stats, value, record.get("label"))
     return _read_question(record, schema.column(record["column"])), stats, value
 
 
-def _read_stats(record: Record) -> Stats:
+def _read_stats(record: Fields) -> Stats:
     raw = _list(record["counts" if "counts" in record else "moments"])
     weighted = _floats(record.get("weighted", raw))
     if "counts" in record:
@@ -182,22 +168,18 @@ def _read_stats(record: Record) -> Stats:
     return Moments(rows, *_floats((mean, variance)), *weighted)
 
 
-def _read_question(record: Record, column: Column) -> Question:
-    match record["ask"]:
-        case "threshold" if column.kind == "number":
-            return Threshold(column.name, _floats((record["at_most"],))[0], record["missing"])
-        case "threshold":
-            moment = (date if column.kind == "date" else datetime).fromisoformat(record["at_most"])
-            return Threshold(column.name, moment, record["missing"])
-        case "groups":
-            groups = tuple(map(_list, record["groups"]))
-            return Groups(column.name, groups, record["missing"], record["unseen"])
-        case "flag":
-            return Flag(column.name, record["missing"])
-        case "is_missing":
-            return IsMissing(column.name)
-        case _:
-            raise ValueError(f"a split on {column.name!r} is of an unknown kind")
+def _read_question(record: Fields, column: Column) -> Question:
+    kind: Any = next((kind for kind, ask in _ASKS.items() if ask == record["ask"]), None)
+    if kind is None:
+        raise ValueError(f"a split on {column.name!r} is of an unknown kind")
+    own = {name: record[name] for name in kind.__match_args__}
+    if kind is Groups:
+        own["groups"] = tuple(map(_list, own["groups"]))
+    elif kind is Threshold and column.kind == "number":
+        own["at_most"] *= 1.0
+    elif kind is Threshold:
+        own["at_most"] = (date if column.kind == "date" else datetime).fromisoformat(own["at_most"])
+    return cast(Question, kind(**own))
 
 
 def _list(items: object) -> tuple[Any, ...]:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time
 from typing import assert_never
 
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, Present
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
 from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.questions import conditions
-from rulecraft.model.schema import Category, Column, Label, Schema, Value
-from rulecraft.model.stats import Counts
+from rulecraft.model.schema import Category, Column, Schema, Value
+from rulecraft.model.stats import Counts, Stats
 
 _PLAIN_WORDS = re.compile(r"[^\W\d][\w.\-/]*( [\w.\-/]+)*")
 _WORDS_WITH_A_MEANING = {"and", "or", "missing", "unseen"}
@@ -71,7 +71,7 @@ def describe(condition: Condition, column: Column, *, missing: bool | None = Non
             return f"{name} is not missing"
         case Interval():
             words = _describe_interval(name, condition)
-        case Among():
+        case Among() | NotAmong():
             words = _describe_categories(name, condition, column)
         case _:
             assert_never(condition)
@@ -86,38 +86,28 @@ def _describe_interval(name: str, interval: Interval) -> str:
     return upper if interval.above is None else f"{show_value(interval.above)} < {upper}"
 
 
-def _describe_categories(name: str, among: Among, column: Column) -> str:
+def _describe_categories(name: str, among: Among | NotAmong, column: Column) -> str:
     def listed(values: Iterable[Category], one: str, many: str) -> str:
         shown = [show_value(value) for value in column.in_order(values)]
-        return (
-            f"{name} {one} {shown[0]}"
-            if len(shown) == 1
-            else f"{name} {many} {{{', '.join(shown)}}}"
-        )
+        members = f"{many} {{{', '.join(shown)}}}" if shown[1:] else f"{one} {shown[0]}"
+        return f"{name} {members}"
 
     if column.kind == "boolean":
         return f"{name} is {str(True in among.values).lower()}"
-    if among.excluded is not None:
-        # Listing the values is the clearer form, but only true if they are all the others known.
-        complete = len(among.values) + len(among.excluded) == len(column.categories)
-        if not complete or not among.values or len(among.values) > max(3, len(among.excluded)):
-            return listed(among.excluded, "!=", "not in")
-    return listed(among.values, "=", "in")
+    if isinstance(among, NotAmong):
+        # Listing what passes is the clearer form, but only true if it is all that is left.
+        complete = len(among.seen) + len(among.values) == len(column.categories)
+        if not complete or not among.seen or len(among.seen) > max(3, len(among.values)):
+            return listed(among.values, "!=", "not in")
+    return listed(among.seen, "=", "in")
 
 
-def describe_answer(node: Node, schema: Schema, prediction: Label, spread: float) -> str:
-    """A node's prediction: a label in full, or a number rounded for reading."""
-    return show_value(prediction) if schema.classes else show_estimate(node.value[0], spread)
-
-
-def describe_support(node: Node, schema: Schema, prediction: Label) -> str:
-    """The raw training rows behind a prediction, or nothing if the node does not know them."""
-    rows = node.stats.rows
-    if not rows:
-        return ""
-    if isinstance(node.stats, Counts):
-        return f"{node.stats.raw[schema.classes.index(prediction)]:,} of {plural(rows, 'row')}"
-    return plural(rows, "row")
+def describe_support(stats: Stats, schema: Schema, label: object = None) -> str:
+    """A node's raw training rows and how many have this label; nothing if it knows no rows."""
+    rows = stats.rows
+    if rows and label is not None and isinstance(stats, Counts):
+        return f"{stats.raw[schema.classes.index(label)]:,} of {plural(rows, 'row')}"
+    return plural(rows, "row") if rows else ""
 
 
 def target_spread(root: Node) -> float:
@@ -125,14 +115,8 @@ def target_spread(root: Node) -> float:
     return 0.0 if isinstance(root.stats, Counts) else float(root.stats.variance**0.5)
 
 
-def draw(root: Node, schema: Schema, ids: Iterable[int], predict: Callable[[Node], Label]) -> str:
+def draw(root: Node, schema: Schema, outcome: Callable[[Leaf], str]) -> str:
     """A tree as indented text, a line for each branch."""
-    rules, spread = iter(ids), target_spread(root)
-
-    def outcome(leaf: Leaf) -> str:
-        prediction = predict(leaf)
-        notes = filter(None, [f"rule {next(rules)}", describe_support(leaf, schema, prediction)])
-        return f" → {describe_answer(leaf, schema, prediction, spread)}  ({', '.join(notes)})"
 
     def branches(split: Split, indent: str) -> Iterator[str]:
         column = schema.column(split.question.column)

@@ -2,14 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from attrs import frozen
 
-from rulecraft.model.arithmetic import FLOATS, first_largest, merits
-from rulecraft.model.nodes import Leaf, Node, Split, fold, leaves, levels, walk
+from rulecraft.model.arithmetic import FLOATS
+from rulecraft.model.checks import check_tree
+from rulecraft.model.combination import MEAN, Mean
+from rulecraft.model.nodes import Leaf, Node, Split, fold_node, leaves, levels, walk
 from rulecraft.model.schema import Column, Label, Schema
-from rulecraft.model.text import draw, plural
+from rulecraft.model.text import (
+    describe_support,
+    draw,
+    plural,
+    show_estimate,
+    show_value,
+    target_spread,
+)
 
 T = TypeVar("T")
 
@@ -18,7 +27,7 @@ _MOST_LEAVES_PICTURED = 256
 
 @frozen(repr=False)
 class Tree:
-    """A root and the schema that gives it meaning.
+    """A root and the schema that gives it meaning. A malformed tree is refused as it is built.
 
     Rules are numbered from 1, in the order of the leaves. A tree derived from another keeps the
     numbers of the rules that it leaves alone, and lists them in `kept_ids`: see `with_rules`.
@@ -27,6 +36,16 @@ class Tree:
     root: Node
     schema: Schema
     kept_ids: tuple[int, ...] = ()
+
+    combination: ClassVar[Mean] = MEAN
+
+    def __attrs_post_init__(self) -> None:
+        check_tree(self.root, self.schema, self.kept_ids)
+
+    @property
+    def trees(self) -> tuple["Tree", ...]:
+        """This tree alone, for code that takes a tree or a forest."""
+        return (self,)
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -62,30 +81,59 @@ class Tree:
             return node.value[0]
         if isinstance(node, Leaf) and node.label is not None:
             return node.label
-        return self.classes[first_largest(merits(self.schema, node.value, FLOATS))]
+        label: Label = FLOATS.vote(self.classes, MEAN.merits(self.schema, node.value, FLOATS))
+        return label
 
-    def fold(self, on_leaf: Callable[[Leaf, int], T], on_split: Callable[[Split, list[T]], T]) -> T:
-        """`fold` over the root, giving `on_leaf` each leaf's rule id too."""
+    def show_answer(self, node: Node) -> str:
+        """A node's prediction: a label in full, or a number rounded for reading."""
+        answer = self.prediction(node)
+        return (
+            show_value(answer)
+            if self.classes
+            else show_estimate(node.value[0], target_spread(self.root))
+        )
+
+    def show_support(self, node: Node) -> str:
+        return describe_support(node.stats, self.schema, self.prediction(node))
+
+    def fold_rules(
+        self, on_leaf: Callable[[Leaf, int], T], on_split: Callable[[Split, list[T]], T]
+    ) -> T:
+        """`fold`, giving `on_leaf` each leaf's rule id too."""
         ids = iter(self.rule_ids)
-        return fold(self.root, lambda leaf: on_leaf(leaf, next(ids)), on_split)
+        return fold_node(self.root, lambda leaf: on_leaf(leaf, next(ids)), on_split)
 
     def with_rules(self, root: Node, ids: Sequence[int | None]) -> "Tree":
         """This tree with another root, whose leaves have these ids; None asks for a new id."""
         fresh = iter(range(max(self.rule_ids) + 1, max(self.rule_ids) + 1 + len(ids)))
         kept = tuple(next(fresh) if rule is None else rule for rule in ids)
-        return Tree(root, self.schema, explicit_ids(kept))
+        return trusted_tree(root, self.schema, explicit_ids(kept))
 
     def __repr__(self) -> str:
         size = f"{plural(self.n_leaves, 'leaf', 'leaves')}, depth {self.depth}"
         return f"<Tree for {self.schema.target or 'the target'!r}: {size}>"
 
     def __str__(self) -> str:
-        return draw(self.root, self.schema, self.rule_ids, self.prediction)
+        rules = iter(self.rule_ids)
+
+        def outcome(leaf: Leaf) -> str:
+            notes = filter(None, [f"rule {next(rules)}", self.show_support(leaf)])
+            return f" → {self.show_answer(leaf)}  ({', '.join(notes)})"
+
+        return draw(self.root, self.schema, outcome)
 
     def _repr_svg_(self) -> str | None:
-        from rulecraft.exporters.svg import to_svg
+        from rulecraft.exporters.pictures.svg import to_svg
 
         return str(to_svg(self)) if self.n_leaves <= _MOST_LEAVES_PICTURED else None
+
+
+def trusted_tree(root: Node, schema: Schema, kept_ids: tuple[int, ...] = ()) -> Tree:
+    """A tree of nodes that rulecraft itself made, without the cost of checking each one."""
+    tree = object.__new__(Tree)
+    for name, value in ("root", root), ("schema", schema), ("kept_ids", kept_ids):
+        object.__setattr__(tree, name, value)
+    return tree
 
 
 def explicit_ids(ids: Sequence[int]) -> tuple[int, ...]:

@@ -1,51 +1,61 @@
 """Holding an export's answers against the model's, a batch of rows at a time."""
 
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from decimal import Decimal
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
 
 from rulecraft.data.inputs import as_table
-from rulecraft.data.table import Array, Table
+from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError
 from rulecraft.model.forest import Forest, Model
+from rulecraft.model.outputs import Output, Prediction, Probability, RuleId, outputs_of
 from rulecraft.model.paths import paths
-from rulecraft.proof.outputs import Output, outputs_of, wrong_rows
-from rulecraft.proof.results import Check, Difference
+from rulecraft.model.schema import Label
+from rulecraft.proof.results import Check, Mismatch
 from rulecraft.proof.witnesses import Row
 from rulecraft.scoring.predict import for_each_row, predict, predict_proba, rule_id
+from rulecraft.support.arrays import Array
 
 _DIFFERENCES_KEPT = 20
 _BATCH_CELLS = 500_000
+# For sums over trees, whose `exp` rounds differently on each platform.
+_FOREST_TOLERANCE = 1e-12
+_SCORERS = {Prediction: predict, Probability: predict_proba, RuleId: rule_id}
 
 
 @frozen
-class Batch:
+class RowBatch:
     """Some rows, each with its number in a `source` such as "witness"."""
 
     source: str
     numbers: Sequence[int]
     rows: Sequence[Row]
 
-    def at(self, places: Sequence[int]) -> "Batch":
-        return Batch(self.source, [self.numbers[i] for i in places], [self.rows[i] for i in places])
+    def at(self, places: Sequence[int]) -> "RowBatch":
+        return RowBatch(
+            self.source, [self.numbers[i] for i in places], [self.rows[i] for i in places]
+        )
 
 
 @frozen
 class Answers:
     """What an export gave for a batch, from which `skipped` rows had to be left out."""
 
-    batch: Batch
+    batch: RowBatch
     values: Mapping[Output, Sequence[object]]
     skipped: int = 0
 
 
 # Runs an export. A RulecraftError says why it cannot go on.
 Run = Generator[Answers, None, None]
-Batches = Callable[[], Iterable[Batch]]
+RowBatches = Callable[[], Iterable[RowBatch]]
 
 
 def batch_size(model: Model) -> int:
@@ -80,34 +90,27 @@ def _as_table(model: Model, rows: Sequence[Row]) -> Table:
 def _counted(check: Check, model: Model, table: Table, answers: Answers) -> Check:
     first_wrong: dict[int, tuple[Output, object]] = {}
     for output, expected in _expected(model, table, answers.values):
-        for i in wrong_rows(model, output, expected, answers.values[output]):
+        for i in _wrong_rows(model, output, expected, answers.values[output]):
             first_wrong.setdefault(i, (output, expected[i]))
     kept = islice(sorted(first_wrong), _DIFFERENCES_KEPT - len(check.differences))
-    return evolve(
-        check,
-        rows=check.rows + table.n_rows,
-        differing=check.differing + len(first_wrong),
-        differences=(
-            *check.differences,
-            *(_difference(model, answers, i, *first_wrong[i]) for i in kept),
-        ),
-    )
+    more = tuple(_difference(model, answers, i, *first_wrong[i]) for i in kept)
+    rows, differing = check.rows + table.n_rows, check.differing + len(first_wrong)
+    return evolve(check, rows=rows, differing=differing, differences=check.differences + more)
 
 
 def _expected(
     model: Model, table: Table, outputs: Iterable[Output]
 ) -> Iterator[tuple[Output, list[Any]]]:
-    scorers = {"prediction": predict, "probability": predict_proba, "rule_id": rule_id}
     known: dict[str, Array] = {}
     for output in outputs:
-        if output.kind not in known:
-            known[output.kind] = scorers[output.kind](model, table).reshape(table.n_rows, -1)
-        yield output, known[output.kind][:, output.place].tolist()
+        if output.name not in known:
+            known[output.name] = _SCORERS[type(output)](model, table).reshape(table.n_rows, -1)
+        yield output, known[output.name][:, output.place or 0].tolist()
 
 
 def _difference(
     model: Model, answers: Answers, i: int, output: Output, expected: object
-) -> Difference:
+) -> Mismatch:
     batch, names = answers.batch, tuple(column.name for column in model.tested_columns)
     row, rule = dict(zip(names, batch.rows[i], strict=True)), None
     if not isinstance(model, Forest):
@@ -115,4 +118,27 @@ def _difference(
         conditions = next(each.conditions for each in paths(model) if each.id == rule)
         names = tuple(condition.column for condition in conditions or ())
     source, found = f"{batch.source} {batch.numbers[i]:,}", answers.values[output][i]
-    return Difference(source, row, rule, names, output.title(model), expected, found)
+    return Mismatch(source, row, rule, names, output.title(model), expected, found)
+
+
+def _wrong_rows(
+    model: Model, output: Output, expected: list[Any], found: Sequence[object]
+) -> list[int]:
+    """The positions at which an export's values are not the model's."""
+    if set(map(type, found)) <= {str, int, float, bool} and list(found) == expected:
+        return []
+    is_sum = isinstance(output, Probability if model.classes else Prediction)
+    tolerance = _FOREST_TOLERANCE if is_sum and isinstance(model, Forest) else 0.0
+    pairs = enumerate(zip(expected, found, strict=True))
+    return [i for i, pair in pairs if not _same(*pair, tolerance)]
+
+
+def _same(expected: Label, found: object, tolerance: float) -> bool:
+    """Drivers give 1 for true and may give a Decimal, but never text for a number."""
+    if isinstance(expected, str):
+        return isinstance(found, str) and found == expected
+    if not isinstance(found, Real | Decimal):
+        return False
+    if isinstance(expected, float):
+        return math.isclose(float(found), expected, rel_tol=tolerance)
+    return found == expected

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from itertools import count, islice
 from typing import assert_never
 
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, Present
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
 from rulecraft.model.schema import (
     TEMPORAL_KINDS,
@@ -15,15 +15,15 @@ from rulecraft.model.schema import (
     Category,
     Column,
     Value,
+    instant_at,
     microseconds,
-    moment_at,
 )
 
 # A value, the branch that it takes, and a branch that a faulty export might send it down.
 Probe = tuple[Value, int, int]
 
 _DAY = 86_400_000_000
-_ORDINARY_MOMENT = microseconds(date(2000, 1, 1))
+_ORDINARY_INSTANT = microseconds(date(2000, 1, 1))
 _TIME_SPAN = range(microseconds(datetime.min), microseconds(datetime.max) + 1)
 # A loose comparison is loose for all of a group's categories, so a few of them show it.
 _LOOK_ALIKES = 3
@@ -66,8 +66,8 @@ def example(condition: Condition, column: Column) -> Value:
             if at_most is not None or above is None:
                 return at_most
             return next(iter(beside(above, column, 1)), None)
-        case Among(_, values):
-            return min(values) if values else unseen(column)
+        case Among() | NotAmong():
+            return min(condition.seen) if condition.seen else unseen(column)
         case _:
             assert_never(condition)
 
@@ -75,7 +75,7 @@ def example(condition: Condition, column: Column) -> Value:
 def ordinary(column: Column) -> Value:
     """A value for a column that the rule at hand does not test."""
     if column.kind in TEMPORAL_KINDS:
-        return moment_at(_ORDINARY_MOMENT, column.kind)
+        return instant_at(_ORDINARY_INSTANT, column.kind)
     if column.kind in ("number", "boolean"):
         return 0.0 if column.kind == "number" else False
     return column.categories[0] if column.categories else unseen(column)
@@ -95,7 +95,7 @@ def beside(bound: Bound, column: Column, direction: int) -> list[Value]:
     if not isinstance(bound, date):
         return [math.nextafter(bound, direction * math.inf)]
     ticks = microseconds(bound) + direction * (_DAY if column.kind == "date" else 1)
-    return [moment_at(ticks, column.kind)] if ticks in _TIME_SPAN else []
+    return [instant_at(ticks, column.kind)] if ticks in _TIME_SPAN else []
 
 
 def _category_probes(question: Groups, column: Column) -> Iterator[Probe]:

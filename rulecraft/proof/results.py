@@ -6,14 +6,14 @@ from attrs import frozen
 
 from rulecraft.model.schema import Value
 from rulecraft.model.text import plural, show_name, show_value
-from rulecraft.tabular import Listing
+from rulecraft.support.listings import Listing
 
 _DIFFERENCES_SHOWN = 3
 _VALUES_SHOWN = 12
 
 
 @frozen
-class Difference:
+class Mismatch:
     """A row, by the columns that the model tests, and the first output that was wrong for it.
 
     `source` says where the row came from. `rule` is the tree's rule for it, or None for a
@@ -51,7 +51,7 @@ class Check:
     rows: int = 0
     rules: int = 0
     differing: int = 0
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[Mismatch, ...] = ()
     skipped: int = 0
     failure: str | None = None
 
@@ -74,7 +74,7 @@ class Verification:
         return bool(self.checks) and all(self.checks)
 
     @property
-    def differences(self) -> tuple[Difference, ...]:
+    def differences(self) -> tuple[Mismatch, ...]:
         return tuple(difference for check in self.checks for difference in check.differences)
 
     def __str__(self) -> str:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from numbers import Integral
 from random import Random
 
 from attrs import frozen
@@ -11,13 +10,14 @@ from toolz import unique
 
 from rulecraft.errors import RulecraftError
 from rulecraft.model.conditions import Condition, holds
-from rulecraft.model.forest import Model, trees_of
+from rulecraft.model.forest import Model
 from rulecraft.model.nodes import Leaf, Node, Split, walk
 from rulecraft.model.paths import Region, narrow, regions
 from rulecraft.model.questions import conditions
 from rulecraft.model.schema import Label, Value
 from rulecraft.model.tree import Tree
 from rulecraft.proof.edges import example, ordinary, probes
+from rulecraft.support.options import as_typed, check_number
 
 # A value for each of a model's tested columns, in their order.
 Row = tuple[Value, ...]
@@ -32,7 +32,7 @@ _SEARCHES_PER_BRANCH = 32
 def witnesses(model: Model) -> Iterator[Row]:
     """Distinct rows: one for each reachable leaf, and one for each edge value of each split."""
     plain = {column.name: ordinary(column) for column in model.tested_columns}
-    parts = (part for tree in trees_of(model) for part in _Explorer.of(tree).parts())
+    parts = (part for tree in model.trees for part in _Explorer.of(tree).parts())
     rows: Iterator[Row] = unique(tuple((plain | part).values()) for part in parts)
     return rows
 
@@ -40,16 +40,15 @@ def witnesses(model: Model) -> Iterator[Row]:
 def chosen_witnesses(model: Model, sample: int | None) -> tuple[list[Row], int]:
     """Every witness, or at most `sample` of them, and the number left out."""
     if sample is None:
-        most = MAX_TREE_VISITS // len(trees_of(model))
+        most = MAX_TREE_VISITS // len(model.trees)
         rows = list(islice(witnesses(model), most + 1))
         if len(rows) > most:
             raise RulecraftError(
                 f"This model has over {most:,} witness rows, and each must go through every tree. "
-                "Choose how many to check, as in sample=2000 or --sample 2000."
+                f"Choose how many to check, as in {as_typed('sample', 2000)}."
             )
         return rows, 0
-    if not isinstance(sample, Integral) or sample < 1:
-        raise RulecraftError(f"sample must be a whole number, 1 or more, not {sample!r}.")
+    check_number("sample", sample, 1, whole=True)
     rows = list(witnesses(model))
     places = sorted(Random(0).sample(range(len(rows)), min(sample, len(rows))))
     return [rows[i] for i in places], len(rows) - len(places)
@@ -57,7 +56,7 @@ def chosen_witnesses(model: Model, sample: int | None) -> tuple[list[Row], int]:
 
 def reachable_rules(model: Model) -> int:
     """How many leaves some row can reach."""
-    places = (place for tree in trees_of(model) for place in regions(tree.root))
+    places = (place for tree in model.trees for place in regions(tree.root))
     return sum(isinstance(node, Leaf) and region is not None for node, region in places)
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from attrs import frozen
 
 from rulecraft.data.conform import conform
-from rulecraft.data.table import Table
+from rulecraft.data.table import Series, Table
 from rulecraft.errors import RulecraftError
-from rulecraft.model.forest import Model, trees_of
-from rulecraft.model.schema import CATEGORY_KINDS
+from rulecraft.model.forest import Model
+from rulecraft.model.schema import CATEGORY_KINDS, Column
 from rulecraft.model.tree import Tree
 from rulecraft.scoring.predict import leaf_index
-from rulecraft.tabular import Listing
+from rulecraft.support.listings import Cell, Listing
+from rulecraft.support.options import check_number
 
 
 @frozen(repr=False)
@@ -35,7 +36,7 @@ class Drift:
         max_unseen: float | None = None,
     ) -> list[str]:
         """A sentence for each limit that the data exceeds. Shares run from 0 to 1."""
-        _check_limit("max_psi", max_psi, np.inf)
+        check_number("max_psi", max_psi or 0, 0)
         found = []
         if max_psi is not None:
             if self.psi is None:
@@ -46,7 +47,7 @@ class Drift:
             if self.psi > max_psi:
                 found.append(f"PSI is {self.psi:.4g}, over the limit of {max_psi:g}.")
         for kind, limit in (("missing", max_missing), ("unseen", max_unseen)):
-            _check_limit(f"max_{kind}", limit, 1.0)
+            check_number(f"max_{kind}, a share,", limit or 0, 0, 1)
             found += [
                 f"{name!r} is {kind} in {share:.2%} of rows, over the limit of {limit:.2%}."
                 for name, share in zip(self.columns["column"], self.columns[kind], strict=True)
@@ -75,7 +76,7 @@ def drift_of(model: Model, table: Table) -> Drift:
         after = np.bincount(leaf_index(tree, table), minlength=tree.n_leaves).tolist()
         return fsum(psi_terms([leaf.stats.rows for leaf in tree.leaves], after))
 
-    known = [psi(tree) for tree in trees_of(model) if any(x.stats.rows for x in tree.leaves)]
+    known = [psi(tree) for tree in model.trees if any(x.stats.rows for x in tree.leaves)]
     return Drift(fmean(known) if known else None, _column_gaps(model, table))
 
 
@@ -92,22 +93,10 @@ def psi_terms(before: Sequence[int], after: Sequence[int]) -> list[float]:
 
 
 def _column_gaps(model: Model, table: Table) -> Listing:
-    columns = model.tested_columns
-    rows = (
-        (
-            column.name,
-            float(np.isnan(series.values).mean()),
-            float((series.values >= len(column.categories)).mean())
-            if column.kind in CATEGORY_KINDS
-            else None,
-        )
-        for column, series in zip(columns, conform(table, columns), strict=True)
-    )
-    names = ("column", "missing", "unseen")
-    return Listing(names, tuple(rows), {"missing": ".2%", "unseen": ".2%"})
+    def gaps(column: Column, series: Series) -> tuple[Cell, ...]:
+        unseen = float((series.values >= len(column.categories)).mean())
+        missing = float(np.isnan(series.values).mean())
+        return column.name, missing, unseen if column.kind in CATEGORY_KINDS else None
 
-
-def _check_limit(name: str, limit: float | None, most: float) -> None:
-    if limit is not None and not 0 <= limit <= most:
-        span = "a share from 0 to 1" if most == 1 else "zero or more"
-        raise RulecraftError(f"{name} must be {span}, not {limit:g}.")
+    rows = tuple(map(gaps, model.tested_columns, conform(table, model.tested_columns)))
+    return Listing(("column", "missing", "unseen"), rows, {"missing": ".2%", "unseen": ".2%"})

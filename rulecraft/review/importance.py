@@ -1,7 +1,7 @@
 """How much a model leans on each column."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -11,15 +11,14 @@ from rulecraft.data.conform import conform
 from rulecraft.data.table import Series, Table
 from rulecraft.data.targets import known_target
 from rulecraft.errors import check_choice
-from rulecraft.learn.impurity import costs_of
+from rulecraft.learn.loss import Loss, default_loss
 from rulecraft.learn.summaries import summary_of
-from rulecraft.model.checks import require_model
-from rulecraft.model.forest import Model, trees_of
+from rulecraft.model.forest import Model, require_model
 from rulecraft.model.nodes import Split, walk
-from rulecraft.review.evaluation import squared_errors
+from rulecraft.review.evaluate import squared_errors
 from rulecraft.review.rows import read_rows, refuse_without_data
 from rulecraft.review.wording import number_format
-from rulecraft.tabular import Listing
+from rulecraft.support.listings import Cell, Listing
 
 _NO_COUNTS = "The model has no training counts, so only shuffling data can measure importance."
 
@@ -40,9 +39,10 @@ def importances(
     """
     require_model(model)
     check_choice("criterion", criterion, ("entropy", "gini"))
-    nodes = concat(walk(tree.root) for tree in trees_of(model))
+    nodes = concat(walk(tree.root) for tree in model.trees)
     splits = [node for node in nodes if isinstance(node, Split)]
-    uses, gains = Counter(split.question.column for split in splits), _gains(splits, criterion)
+    uses = Counter(split.question.column for split in splits)
+    gains = _gains(splits, default_loss(model.trees[0].schema, criterion))
     if data is None:
         refuse_without_data(target=target)
     rises = {} if data is None else _rises(model, read_rows(data), target, seed)
@@ -51,29 +51,23 @@ def importances(
     ranked = sorted(
         model.schema.by_name, key=lambda name: (-gains[name], -rises.get(name, 0), -uses[name])
     )
-    columns = {
+    columns: dict[str, Sequence[Cell]] = {
         "column": ranked,
         "importance": [gains[name] / (total or 1) if known else None for name in ranked],
         "splits": [uses[name] for name in ranked],
         **({} if data is None else {"shuffled": [rises.get(name, 0.0) for name in ranked]}),
     }
     spec = ".4f" if model.classes else number_format(max(map(abs, [0.0, *rises.values()])), 0)
-    return Listing(
-        tuple(columns),
-        tuple(zip(*columns.values(), strict=True)),
-        {"importance": ".1%", "splits": ",", "shuffled": f"+{spec}"},
-        () if known else (_NO_COUNTS,),
-    )
+    formats = {"importance": ".1%", "splits": ",", "shuffled": f"+{spec}"}
+    return Listing.of(columns, formats, *([] if known else [_NO_COUNTS]))
 
 
-def _gains(splits: list[Split], criterion: Literal["entropy", "gini"]) -> Mapping[str, float]:
+def _gains(splits: list[Split], loss: Loss) -> Mapping[str, float]:
     gains: dict[str, float] = defaultdict(float)
     if not splits:
         return gains
     summary = summary_of([node.stats for split in splits for node in (split, *split.children)])
-    costs = iter(
-        costs_of(summary.tallies, "variance" if summary.is_numeric else criterion).tolist()
-    )
+    costs = iter(loss.costs(summary).tolist())
     for split in splits:
         gain = next(costs) - sum(next(costs) for _ in split.children)
         gains[split.question.column] += max(gain, 0.0)
@@ -82,16 +76,13 @@ def _gains(splits: list[Split], criterion: Literal["entropy", "gini"]) -> Mappin
 
 def _rises(model: Model, table: Table, target: object, seed: int) -> dict[str, float]:
     truth = known_target(table, model.schema, target)
-    columns = {each.column.name: each for each in conform(table, model.tested_columns)}
+    columns = conform(table, model.tested_columns)
     order = np.random.default_rng(seed).permutation(table.n_rows)
 
-    def error(changed: Mapping[str, Series]) -> float:
-        both = {**columns, **changed}
-        mixed = Table(tuple(both), table.n_rows, lambda name, _: both[name])
-        return float(squared_errors(model, mixed, truth).mean())
+    def error(*shuffled: Series) -> float:
+        return float(
+            squared_errors(model, Table.of([*columns, *shuffled], table.n_rows), truth).mean()
+        )
 
-    before = error({})
-    return {
-        name: error({name: Series(series.column, series.values[order])}) - before
-        for name, series in columns.items()
-    }
+    before = error()
+    return {each.column.name: error(each.take(order)) - before for each in columns}

@@ -1,6 +1,6 @@
 """Rules and answers in words."""
 
-from rulecraft.model.conditions import Among, Interval
+from rulecraft.model.conditions import Missing, NotAmong, holds
 from rulecraft.model.paths import Rule
 from rulecraft.model.schema import Schema
 from rulecraft.model.text import describe, show_name
@@ -23,19 +23,11 @@ def describe_rule(rule: Rule, schema: Schema) -> str:
 def describe_extras(rule: Rule, schema: Schema) -> str:
     """The missing and unseen values that a rule takes, beyond what its conditions say."""
     conditions = rule.conditions or ()
-    missing = [
-        each.column
-        for each in conditions
-        if isinstance(each, Interval | Among)
-        and each.missing
-        and not schema.column(each.column).has_missing
-    ]
-    unseen = [c.column for c in conditions if isinstance(c, Among) and c.excluded is not None]
-    return "; ".join(
-        f"{kind} {', '.join(map(show_name, names))}"
-        for kind, names in (("missing", missing), ("unseen", unseen))
-        if names
-    )
+    beside = (c.column for c in conditions if holds(c, None) and not isinstance(c, Missing))
+    missing = [name for name in beside if not schema.column(name).has_missing]
+    unseen = [c.column for c in conditions if isinstance(c, NotAmong)]
+    kinds = ("missing", missing), ("unseen", unseen)
+    return "; ".join(f"{kind} {', '.join(map(show_name, names))}" for kind, names in kinds if names)
 
 
 def describe_set_labels(tree: Tree) -> str:

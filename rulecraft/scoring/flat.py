@@ -1,40 +1,59 @@
-"""A model as flat arrays: the form that the routing kernel reads."""
+"""A model as arrays: its nodes in the form that the routing kernel reads, and its arithmetic."""
 
+import operator
 import weakref
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import compress, pairwise
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from rulecraft.data.table import Array
-from rulecraft.model.arithmetic import merits
-from rulecraft.model.forest import Model, trees_of
+from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic
+from rulecraft.model.combination import MEAN
+from rulecraft.model.forest import Model
 from rulecraft.model.nodes import Leaf, Split, levels
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
-from rulecraft.model.schema import Column, Schema, position
-from rulecraft.scoring.arrays import ARRAYS, best_classes
+from rulecraft.model.schema import Column, Label, Schema, position
+from rulecraft.support.arrays import Array
 
 # A row goes to `child`, or to `child + 1` if its value is above `threshold`, or to `missing`.
 # Category codes in `codes[first:last]` go to the matching `targets` instead. A leaf leads to
 # itself, and `leaf` is its position among the leaves; for a split it is -1.
+_PLACES = ("column", "child", "missing", "first", "last")
 NODE = np.dtype(
-    [
-        ("threshold", np.float64),
-        ("column", np.uint32),
-        ("child", np.uint32),
-        ("missing", np.uint32),
-        ("first", np.uint32),
-        ("last", np.uint32),
-        ("leaf", np.int32),
-    ]
+    [("threshold", float), *((name, np.uint32) for name in _PLACES), ("leaf", np.int32)]
 )
 
-
 _FEW_CATEGORIES = 128
+
+
+def label_array(labels: Sequence[Label]) -> Array:
+    """The labels with their own type; text as objects, which numpy does not trim."""
+    fits = all(isinstance(x, float) or (isinstance(x, int) and abs(x) < 2**63) for x in labels)
+    return np.array(labels, dtype=None if fits else object)
+
+
+def _vote(labels: Sequence[Label], merits: Sequence[Array]) -> Array:
+    """A merit may be one number for all rows."""
+    stacked = np.empty((len(next(each for each in merits if each.ndim)), len(merits)))
+    for k, merit in enumerate(merits):
+        stacked[:, k] = merit
+    return np.asarray(label_array(labels).take(stacked.argmax(axis=1)))
+
+
+# The model's arithmetic, on arrays with an item for each row.
+ARRAYS: Arithmetic[Array] = Arithmetic(
+    number=np.asarray,
+    add=lambda terms: reduce(operator.add, terms),
+    subtract=operator.sub,
+    multiply=operator.mul,
+    divide=operator.truediv,
+    exp=lambda power: np.exp(np.clip(power, -EXP_LIMIT, EXP_LIMIT)),
+    maximum=lambda terms: reduce(np.maximum, terms),
+    vote=_vote,
+)
 
 
 @frozen(eq=False)
@@ -52,7 +71,7 @@ class FlatModel:
     @cached_property
     def values(self) -> Array:
         """[component, leaf]"""
-        return np.array(list(zip(*map(attrgetter("value"), self.leaves), strict=True)))
+        return np.array(list(zip(*map(operator.attrgetter("value"), self.leaves), strict=True)))
 
     @cached_property
     def rule_ids(self) -> Array:
@@ -63,17 +82,12 @@ class FlatModel:
         """What each leaf of a single tree answers."""
         if not self.schema.classes:
             return np.asarray(self.values[0])
-        codes = best_classes(merits(self.schema, list(self.values), ARRAYS), len(self.leaves))
+        labels = ARRAYS.vote(
+            self.schema.classes, MEAN.merits(self.schema, list(self.values), ARRAYS)
+        )
         for i in [i for i, leaf in enumerate(self.leaves) if leaf.label is not None]:
-            codes[i] = self.schema.classes.index(self.leaves[i].label)
-        return self.labels.take(codes)
-
-    @cached_property
-    def labels(self) -> Array:
-        """The classes with their own type; text as objects, which numpy does not trim."""
-        classes = self.schema.classes
-        fits = all(isinstance(x, float) or (isinstance(x, int) and abs(x) < 2**63) for x in classes)
-        return np.array(classes, dtype=None if fits else object)
+            labels[i] = self.leaves[i].label
+        return labels
 
 
 _cache: dict[int, FlatModel] = {}
@@ -88,7 +102,7 @@ def flat(model: Model) -> FlatModel:
 
 
 def _flatten(model: Model) -> FlatModel:
-    trees = trees_of(model)
+    trees = model.trees
     by_level = list(levels([tree.root for tree in trees]))
     every: list[Any] = [node for level in by_level for node in level]
     is_split = [type(node) is Split for node in every]
@@ -139,12 +153,7 @@ def _ask(
     nodes["child"][places] = firsts
     missing = [1 if type(question) is IsMissing else question.missing for question in questions]
     nodes["missing"][places] = firsts + missing
-    nodes["threshold"][places] = [
-        each.at_most
-        if type(each) is Threshold and type(each.at_most) is float
-        else _threshold(each)
-        for each in questions
-    ]
+    nodes["threshold"][places] = list(map(_threshold, questions))
     lookups: list[tuple[int, int]] = []
     for i in [i for i, question in enumerate(questions) if type(question) is Groups]:
         node, question, first = nodes[places[i]], questions[i], int(firsts[i])
@@ -165,5 +174,5 @@ def _lookups(question: Groups, column: Column, first: int) -> list[tuple[int, in
 
 def _threshold(question: Question) -> float:
     if isinstance(question, Threshold):
-        return position(question.at_most)
+        return at if type(at := question.at_most) is float else position(at)
     return 0.5 if isinstance(question, Flag) else np.inf

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
 
-from rulecraft.compiled import kernel, step
-from rulecraft.data.table import Array
+from rulecraft.support.arrays import Array
+from rulecraft.support.compiling import kernel, step
 
 # Rows that go down together. Their steps are independent, so the processor overlaps them.
 BLOCK = 64

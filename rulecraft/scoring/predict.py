@@ -1,42 +1,36 @@
 """Predictions, probabilities and rule ids."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from rulecraft.data.conform import conform
 from rulecraft.data.inputs import as_table
-from rulecraft.data.table import Array, Table
+from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError
-from rulecraft.model.checks import require_model
-from rulecraft.model.forest import Forest, Model, class_merits, scores, values
+from rulecraft.model.forest import Forest, Model, require_model, scores_of
+from rulecraft.model.outputs import Computed, Prediction, Probability
 from rulecraft.model.schema import Column
-from rulecraft.scoring.arrays import ARRAYS, best_classes
-from rulecraft.scoring.flat import flat
-from rulecraft.threads import workers
+from rulecraft.scoring.flat import ARRAYS, flat
+from rulecraft.support.arrays import Array
+from rulecraft.support.threads import thread_pool
 
 # Rows are scored in chunks that fit the processor's cache and give threads work to share.
 _CHUNK_ROWS = 32_768
 _CHUNK_CELLS = 2**22
 
 # For a range of rows: their cells, the step from row to row, and where each tested column starts.
-Cells = Callable[[int, int], tuple[Array, int, Array]]
+Gather = Callable[[int, int], tuple[Array, int, Array]]
 
 
 def predict(model: Model, data: object, *, threads: int | None = None) -> Array:
     """The label or number that the model gives each row."""
     require_model(model)
-    if not isinstance(model, Forest):
-        answers = flat(model).predictions
-        return for_each_row(model, data, lambda leaves: answers.take(leaves[0]), threads)
-    if not model.classes:
-        return for_each_row(model, data, lambda leaves: _values(model, leaves)[0], threads)
-
-    def vote(leaves: Array) -> Array:
-        merits = class_merits(model, _scores(model, leaves), ARRAYS)
-        return flat(model).labels.take(best_classes(merits, leaves.shape[1]))
-
-    return for_each_row(model, data, vote, threads)
+    if isinstance(model, Forest):
+        return for_each_row(model, data, lambda at: _combined(model, Prediction(), at)[0], threads)
+    answers = flat(model).predictions
+    return for_each_row(model, data, lambda leaves: answers.take(leaves[0]), threads)
 
 
 def predict_proba(model: Model, data: object, *, threads: int | None = None) -> Array:
@@ -46,9 +40,8 @@ def predict_proba(model: Model, data: object, *, threads: int | None = None) -> 
         raise RulecraftError(
             "This model predicts numbers, so it has no probabilities. Use predict."
         )
-    return for_each_row(
-        model, data, lambda leaves: np.stack(_values(model, leaves), axis=1), threads
-    )
+    shares = partial(_combined, model, Probability())
+    return for_each_row(model, data, lambda leaves: np.stack(shares(leaves), axis=1), threads)
 
 
 def rule_id(model: Model, data: object, *, threads: int | None = None) -> Array:
@@ -72,7 +65,7 @@ def for_each_row(
     from rulecraft.scoring.kernels import BLOCK, route
 
     table, form = as_table(data, empty_rows="keep"), flat(model)
-    cells, n_trees = _cells(form.columns, table), len(form.ids_by_tree)
+    cells, n_trees = _gather(form.columns, table), len(form.ids_by_tree)
 
     def score(start: int, stop: int) -> Array:
         leaves = np.empty((n_trees, stop - start), dtype=np.int64)
@@ -89,12 +82,12 @@ def for_each_row(
     def fill(start: int) -> None:
         result[start : start + size] = score(start, min(start + size, table.n_rows))
 
-    with workers(threads) as team:
-        team.map(fill, range(0, table.n_rows, size))
+    with thread_pool(threads) as pool:
+        pool.map(fill, range(0, table.n_rows, size))
     return result
 
 
-def _cells(columns: Sequence[Column], table: Table) -> Cells:
+def _gather(columns: Sequence[Column], table: Table) -> Gather:
     matrix = table.matrix
     if (
         matrix is not None
@@ -123,12 +116,8 @@ def _read_only(view: Array) -> Array:
     return view
 
 
-def _scores(forest: Forest, leaves: Array) -> list[Array]:
-    leaf_values = flat(forest).values
-    return scores(forest, lambda tree, k: leaf_values[k].take(leaves[tree]), ARRAYS)
-
-
-def _values(model: Model, leaves: Array) -> Sequence[Array]:
-    if isinstance(model, Forest):
-        return values(model, _scores(model, leaves), ARRAYS)
-    return [component.take(leaves[0]) for component in flat(model).values]
+def _combined(model: Model, output: Computed, leaves: Array) -> Sequence[Array]:
+    """An output's parts, from the leaves reached. A single tree is the mean of itself."""
+    values = flat(model).values
+    scores = scores_of(model, lambda tree, k: values[k].take(leaves[tree]), ARRAYS)
+    return output.of_scores(model, scores, ARRAYS)

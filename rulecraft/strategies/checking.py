@@ -9,7 +9,7 @@ from hypothesis import find, settings
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
-from rulecraft.strategies.labels import require_at_least
+from rulecraft.support.options import check_number
 
 Case = Mapping[str, Any]
 
@@ -31,7 +31,7 @@ class Law:
     def check(self, *, examples: int = EXAMPLES, seed: int = 0) -> None:
         """Raise BrokenLaw if one of this many random cases breaks the law."""
         __tracebackhide__ = True  # pytest then shows the caller's line
-        require_at_least("examples", examples, 1)
+        check_number("examples", examples, 1, whole=True)
         search = settings(max_examples=examples, database=None, deadline=None, derandomize=False)
         try:
             case = find(self.cases, self._fault_in, settings=search, random=Random(seed))

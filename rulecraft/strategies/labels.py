@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from hypothesis import strategies as st
 
-from rulecraft.errors import RulecraftError
+from rulecraft.support.options import check_number
 
 T = TypeVar("T")
 
@@ -27,20 +27,15 @@ def partitions(
 
 
 def codes(option: str, count: int) -> st.SearchStrategy[int]:
-    require_at_least(option, count, 1)
+    check_number(option, count, 1, whole=True)
     return st.integers(0, count - 1)
 
 
 def runs(rows: st.SearchStrategy[T], min_size: int, max_size: int) -> st.SearchStrategy[list[T]]:
     """Lists in which a row may repeat many times. Rows drawn one by one are seldom lopsided."""
-    require_at_least("min_size", min_size, 0)
-    require_at_least("max_size", max_size, min_size)
+    check_number("min_size", min_size, 0, whole=True)
+    check_number("max_size", max_size, min_size, whole=True)
     repeats = st.integers(-60, 60).map(lambda times: max(times, 1))
     return st.lists(st.tuples(rows, repeats), min_size=min_size, max_size=max_size).map(
         lambda drawn: [row for row, times in drawn for _ in range(times)][:max_size]
     )
-
-
-def require_at_least(option: str, given: int, least: int) -> None:
-    if not isinstance(given, int) or given < least:
-        raise RulecraftError(f"{option} must be a whole number of {least} or more, not {given!r}.")

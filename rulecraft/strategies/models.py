@@ -7,28 +7,19 @@ from typing import Any
 from hypothesis import strategies as st
 from toolz import groupby, unique
 
-from rulecraft.data.targets import Task
 from rulecraft.errors import check_choice
-from rulecraft.model.checks import require_model
 from rulecraft.model.conditions import Condition, holds
-from rulecraft.model.forest import Model, trees_of
+from rulecraft.model.forest import Model, require_model
 from rulecraft.model.nodes import Leaf, Node, Split, walk
 from rulecraft.model.paths import Region, narrow, paths
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold, conditions
-from rulecraft.model.schema import Column, Kind, Schema, Value
-from rulecraft.model.stats import Counts, Moments, Stats, pool
+from rulecraft.model.schema import Column, Kind, Schema, Task, Value
+from rulecraft.model.stats import Counts, Moments, Stats, merged
 from rulecraft.model.tree import Tree
 from rulecraft.proof.edges import beside, example, unseen
-from rulecraft.strategies.labels import require_at_least
-from rulecraft.strategies.tabular import (
-    CATEGORIES,
-    CLASSES,
-    TARGET,
-    TARGETS,
-    VALUES,
-    any_kind,
-    or_missing,
-)
+from rulecraft.strategies import tabular
+from rulecraft.strategies.tabular import TARGETS, VALUES, any_kind, or_missing
+from rulecraft.support.options import check_number
 
 # Hypothesis gives up on examples that take many more draws than such a tree does.
 _MOST_LEAVES = 64
@@ -43,8 +34,8 @@ def trees(
 ) -> st.SearchStrategy[Tree]:
     """Valid trees, in which a split's statistics pool its children's. They shrink to one leaf."""
     check_choice("task", task, TARGETS)
-    require_at_least("max_columns", max_columns, 1)
-    require_at_least("max_depth", max_depth, 0)
+    check_number("max_columns", max_columns, 1, whole=True)
+    check_number("max_depth", max_depth, 0, whole=True)
     return _trees(task, st.lists(any_kind(kinds), min_size=1, max_size=max_columns), max_depth)
 
 
@@ -53,11 +44,15 @@ def _trees(
     draw: st.DrawFn, task: Task, kinds: st.SearchStrategy[list[Kind]], max_depth: int
 ) -> Tree:
     columns = tuple(
-        Column(f"x{i}", kind, tuple(sorted(CATEGORIES)) if kind == "category" else (), True)
+        Column(f"x{i}", kind, tuple(sorted(tabular.CATEGORIES)) if kind == "category" else (), True)
         for i, kind in enumerate(draw(kinds))
     )
-    classes = CLASSES[: draw(st.integers(2, len(CLASSES)))] if task == "classification" else ()
-    schema = Schema(columns, TARGET, classes)
+    classes = (
+        tabular.CLASSES[: draw(st.integers(2, len(tabular.CLASSES)))]
+        if task == "classification"
+        else ()
+    )
+    schema = Schema(columns, tabular.TARGET, classes)
     return Tree(draw(_nodes(schema, {}, max_depth, _MOST_LEAVES)), schema)
 
 
@@ -71,7 +66,7 @@ def _nodes(draw: st.DrawFn, schema: Schema, region: Region, depth: int, room: in
         if len(narrowed) == len(inside) <= room:
             share = room // len(inside)
             children = tuple(draw(_nodes(schema, part, depth - 1, share)) for part in inside)
-            pooled = pool([child.stats for child in children])
+            pooled = merged([child.stats for child in children])
             return Split(question, children, pooled, pooled.estimate)
     stats = draw(_stats(len(schema.classes)))
     return Leaf(stats, stats.estimate)
@@ -112,8 +107,8 @@ def rows_for(model: Model) -> st.SearchStrategy[dict[str, Value]]:
     Each row is aimed at one rule, however deep, and often sits on a threshold or next to one.
     """
     require_model(model)
-    rules = [rule.conditions for tree in trees_of(model) for rule in paths(tree)]
-    nodes = (node for tree in trees_of(model) for node in walk(tree.root))
+    rules = [rule.conditions for tree in model.trees for rule in paths(tree)]
+    nodes = (node for tree in model.trees for node in walk(tree.root))
     questions = unique(node.question for node in nodes if isinstance(node, Split))
     by_column = groupby(lambda question: question.column, questions)
     values = {each.name: _values(each, by_column[each.name]) for each in model.tested_columns}

@@ -7,10 +7,9 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from rulecraft.data.targets import Task
 from rulecraft.errors import check_choice
-from rulecraft.model.schema import Kind, Value
-from rulecraft.strategies.labels import require_at_least
+from rulecraft.model.schema import Kind, Task, Value
+from rulecraft.support.options import check_number
 
 TARGET = "y"
 CLASSES = ("a", "b", "c")
@@ -18,14 +17,14 @@ CLASSES = ("a", "b", "c")
 CATEGORIES = ("red", "green", "blue", "Red", "red ", "it's", "été", "")
 
 # Within these years, a float64 holds every microsecond.
-_MOMENTS = datetime(1900, 1, 1), datetime(2100, 1, 1)
+_INSTANTS = datetime(1900, 1, 1), datetime(2100, 1, 1)
 VALUES: dict[Kind, st.SearchStrategy[Any]] = {
     "number": st.floats(allow_nan=False, allow_infinity=False),
     "category": st.sampled_from(CATEGORIES),
     "boolean": st.booleans(),
     "date": st.dates(date(1900, 1, 1), date(2100, 1, 1)),
-    "timestamp": st.datetimes(*_MOMENTS),
-    "zoned": st.datetimes(*_MOMENTS, timezones=st.just(UTC)),
+    "timestamp": st.datetimes(*_INSTANTS),
+    "zoned": st.datetimes(*_INSTANTS, timezones=st.just(UTC)),
 }
 TARGETS: dict[Task, st.SearchStrategy[Any]] = {
     "classification": st.sampled_from(CLASSES),
@@ -44,9 +43,9 @@ def tables(
 ) -> st.SearchStrategy[dict[str, list[Value]]]:
     """Dicts of columns: the features `x0`, `x1`, ... and the target `y`, which is never missing."""
     check_choice("task", task, TARGETS)
-    require_at_least("max_columns", max_columns, 1)
-    require_at_least("min_rows", min_rows, 0)
-    require_at_least("max_rows", max_rows, min_rows)
+    check_number("max_columns", max_columns, 1, whole=True)
+    check_number("min_rows", min_rows, 0, whole=True)
+    check_number("max_rows", max_rows, min_rows, whole=True)
 
     # A row holds only positions, and a column only the values that they pick from. Neither depends
     # on the other's draws, so shrinking can drop any row or column whole. It makes ties too.
@@ -73,7 +72,7 @@ def _table(
 
 
 def any_kind(kinds: Sequence[Kind]) -> st.SearchStrategy[Kind]:
-    require_at_least("The number of kinds", len(kinds), 1)
+    check_number("The number of kinds", len(kinds), 1, whole=True)
     for kind in kinds:
         check_choice("kind", kind, VALUES)
     return st.sampled_from(kinds)

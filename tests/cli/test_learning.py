@@ -55,7 +55,8 @@ def test_gains_and_sizes():
     gains = run("gains", BALLOONS, "-t", "inflated", "--base", "e")
     assert gains.stdout == f"{rc.gain_table(BALLOONS, 'inflated', math.e)}\n"
     sizes = run("sizes", BALLOONS, "-t", "inflated", "--max-leaves", "5")
-    assert sizes.stdout == f"{rc.size_curve(BALLOONS, 'inflated', max_leaves=5)}\n"
+    curve = rc.size_curve(BALLOONS, "inflated", max_leaves=5)
+    assert sizes.stdout == f"{curve}\n".replace("max_leaves", "--max-leaves")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_gains_and_sizes():
         (["-t", "inflatd"], "Did you mean 'inflated'?"),
         (["-t", "inflated", "--trees", "5", "--algorithm", "id3"], "conflicts with --trees"),
         (["-t", "inflated", "--costs", "true"], "as in --costs bad=5"),
-        (["-t", "inflated", "--max-leaves", "0"], "max_leaves must be"),
+        (["-t", "inflated", "--max-leaves", "0"], "--max-leaves must be"),
         (["-t", "inflated", "-o", BALLOONS], "is also an input"),
     ],
 )

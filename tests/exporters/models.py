@@ -1,10 +1,9 @@
 """Small models built by hand, for the exporters' tests."""
 
-from rulecraft.model.checks import check
 from rulecraft.model.nodes import Leaf, Split
 from rulecraft.model.questions import Groups, Threshold
 from rulecraft.model.schema import Column, Schema
-from rulecraft.model.stats import Counts, Moments, pool
+from rulecraft.model.stats import Counts, Moments, merged
 from rulecraft.model.tree import Tree
 
 
@@ -18,12 +17,12 @@ def number(value):
 
 
 def split(question, *children):
-    return Split(question, children, pool([each.stats for each in children]), children[0].value)
+    return Split(question, children, merged([each.stats for each in children]), children[0].value)
 
 
 def stump(column, question, classes=("a", "b")):
     """The first class in branch 0 and the second in branch 1."""
-    return check(Tree(split(question, leaf(3, 1), leaf(0, 2)), Schema((column,), "y", classes)))
+    return Tree(split(question, leaf(3, 1), leaf(0, 2)), Schema((column,), "y", classes))
 
 
 def chain(depth, names=("x", "y")):
@@ -35,7 +34,7 @@ def chain(depth, names=("x", "y")):
             node = split(Threshold(name, -float(i) - 1, 1), leaf(i % 3, 1), node)
         else:
             node = split(Threshold(name, float(i), int(i < 2 * len(names))), node, leaf(i % 3, 1))
-    return check(Tree(node, Schema(tuple(Column(n, "number") for n in names), "y", ("a", "b"))))
+    return Tree(node, Schema(tuple(Column(n, "number") for n in names), "y", ("a", "b")))
 
 
 def balanced(depth, names, first=0):
@@ -57,4 +56,4 @@ def multiway(count):
     names = tuple(f"v{i:05}" for i in range(count))
     question = Groups("c", tuple((name,) for name in names), 1, 2)
     root = split(question, *(number(float(i)) for i in range(count)))
-    return check(Tree(root, Schema((Column("c", "category", names),))))
+    return Tree(root, Schema((Column("c", "category", names),)))

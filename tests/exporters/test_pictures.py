@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 import pytest
 
 import rulecraft as rc
-from rulecraft.model.forest import trees_of
 from rulecraft.model.nodes import walk
 from tests.random_models import random_forest, random_model, random_tree
 
@@ -41,7 +40,7 @@ def marked_up():
 @pytest.mark.parametrize("seed", range(40))
 def test_each_node_has_a_card_that_overlaps_no_other(seed):
     model = random_model(seed)
-    svg, tree = rc.to_svg(model, tree=0), trees_of(model)[0]
+    svg, tree = rc.to_svg(model, tree=0), model.trees[0]
     boxes = cards(svg)
     assert len(boxes) == len(list(walk(tree.root)))
     for a, b in combinations(boxes, 2):

@@ -11,7 +11,7 @@ import sympy
 from sympy import Dummy, Symbol, lambdify
 
 import rulecraft as rc
-from rulecraft.exporters.sympy_source import sympy_source
+from rulecraft.exporters.sympy.source import sympy_source
 from rulecraft.model.forest import Forest
 from rulecraft.model.questions import Flag, Groups, Threshold
 from rulecraft.model.schema import Column, Schema

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 import rulecraft as rc
-from rulecraft.model.forest import trees_of
 from rulecraft.model.nodes import Split, walk
 from rulecraft.model.questions import Threshold
 
@@ -41,9 +40,7 @@ def credit(task, text=None):
 def hard_rows(model, table, *, gaps=True, unseen=False, most_edges=150):
     """The real rows, then rows on and beside thresholds, with a gap, and with a new category."""
     random = np.random.default_rng(0)
-    splits = (
-        node for tree in trees_of(model) for node in walk(tree.root) if isinstance(node, Split)
-    )
+    splits = (node for tree in model.trees for node in walk(tree.root) if isinstance(node, Split))
     edges = sorted(
         {(q.column, q.at_most) for s in splits if isinstance(q := s.question, Threshold)}
     )

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import rulecraft as rc
-from rulecraft.model.checks import check
+from tests.checking import rebuilt
 from tests.tables import CREDIT, TEXTBOOK
 
 
@@ -15,7 +15,7 @@ def credit():
 
 def test_a_forest_beats_one_full_tree_and_its_out_of_bag_score_is_honest(credit):
     training, new = credit
-    forest = check(rc.bag(training, "Status", n_trees=40))
+    forest = rebuilt(rc.bag(training, "Status", n_trees=40))
     accuracy = rc.evaluate(forest, new).accuracy
     assert accuracy > rc.evaluate(rc.fit(training, "Status", **TEXTBOOK), new).accuracy + 0.04
     assert forest.oob_score == pytest.approx(accuracy, abs=0.03)

@@ -17,11 +17,11 @@ from toolz import pipe
 
 import rulecraft as rc
 from rulecraft import curried
-from rulecraft.learn.thresholds import numbers_between
-from rulecraft.model.checks import check
+from rulecraft.learn.split.thresholds import numbers_between
 from rulecraft.model.nodes import Split, walk
 from rulecraft.model.questions import IsMissing
 from rulecraft.model.storage import to_json
+from tests.checking import rebuilt
 from tests.tables import CREDIT, ROOT, TEXTBOOK, WEATHER
 
 AABB = ["a", "a", "b", "b"]
@@ -101,7 +101,7 @@ def test_a_threshold_is_finite_and_parts_its_neighbours(pair):
 )
 def test_dates_are_cut_at_round_moments(below, above, threshold):
     table = {"when": [below, above]}
-    tree = check(rc.fit(table, ["a", "b"]))
+    tree = rebuilt(rc.fit(table, ["a", "b"]))
     assert tree.root.question.at_most == threshold
     assert list(rc.predict(tree, table)) == ["a", "b"]
 
@@ -148,7 +148,7 @@ def test_xor_is_learned_through_a_split_that_gains_nothing():
 
 
 def test_growth_stops_at_the_depth_limit():
-    assert check(rc.fit({"x": range(400)}, [0, 1] * 200, **TEXTBOOK)).depth == 200
+    assert rebuilt(rc.fit({"x": range(400)}, [0, 1] * 200, **TEXTBOOK)).depth == 200
 
 
 def test_ordered_categories_split_in_their_order():
@@ -212,7 +212,7 @@ def test_max_leaves_grows_best_first(leaves):
 @pytest.mark.parametrize("multiway", [False, True])
 def test_caps_hold_whatever_the_search_and_pruning(credit, search, prune, multiway):
     caps = {"max_leaves": 9, "max_depth": 3, "min_samples_leaf": 150, "min_samples_split": 700}
-    tree = check(
+    tree = rebuilt(
         rc.fit(
             credit, "Status", search=search, prune=prune, multiway=multiway, min_gain=0.02, **caps
         )
@@ -306,7 +306,7 @@ def test_monotone_constraints_hold_for_every_input(seed):
         (rc.bag, {"n_trees": 3}),
     ][seed % 4]
     numeric = seed % 8 < 4
-    model = check(learn(x, y if numeric else y > 0, monotone={"x0": 1, "x1": -1}, **options))
+    model = rebuilt(learn(x, y if numeric else y > 0, monotone={"x0": 1, "x1": -1}, **options))
     score = (
         (lambda rows: rc.predict(model, rows))
         if numeric

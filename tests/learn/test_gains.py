@@ -3,7 +3,7 @@ import math
 import pytest
 
 import rulecraft as rc
-from tests.learn.test_search import random_problem
+from tests.learn.split.test_finder import random_problem
 from tests.tables import BALLOONS, TEXTBOOK, WEATHER
 
 

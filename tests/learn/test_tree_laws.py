@@ -11,7 +11,7 @@ import rulecraft as rc
 from rulecraft.model.conditions import holds
 from rulecraft.model.nodes import Split, walk
 from rulecraft.model.paths import paths
-from rulecraft.model.stats import pool
+from rulecraft.model.stats import merged
 from rulecraft.strategies import rows_for, tables
 
 pytestmark = [
@@ -54,7 +54,7 @@ def test_childrens_counts_sum_to_the_parents(options, data):
     reached = Counter(rc.rule_id(tree, table).tolist())
     assert [leaf.stats.rows for leaf in tree.leaves] == [reached[i] for i in tree.rule_ids]
     for split in (node for node in walk(tree.root) if isinstance(node, Split)):
-        pooled = pool([child.stats for child in split.children])
+        pooled = merged([child.stats for child in split.children])
         assert (split.stats.rows, split.stats.weight) == (pooled.rows, pooled.weight)
         assert split.stats.estimate == pytest.approx(pooled.estimate)
 

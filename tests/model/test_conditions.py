@@ -4,7 +4,7 @@ from math import inf, nextafter
 
 import pytest
 
-from rulecraft.model.conditions import Among, Interval, Missing, Present, holds, intersect
+from rulecraft.model.conditions import Among, Interval, Missing, NotAmong, Present, holds, intersect
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold, branch_for, conditions
 
 DAY = date(2024, 2, 29)
@@ -75,7 +75,7 @@ def test_intersect_is_commutative_and_idempotent(family):
         (Interval("x", None, 0.0, True), [-inf, -0.0, None], [5e-324, inf]),
         (Interval("x", None, 2.0**53, False), [2**53 + 1], [2**53 + 2]),
         (Among("x", frozenset(["red"]), False), ["red"], ["Red", "red ", None]),
-        (Among("x", frozenset(["a"]), False, frozenset(["b"])), ["a", "new", ""], ["b", None]),
+        (NotAmong("x", frozenset(["b"]), False), ["a", "new", ""], ["b", None]),
         (Missing("x"), [None], [0, "", False, inf]),
         (Present("x"), [0, "", False, inf], [None]),
     ],

@@ -3,14 +3,13 @@ from random import Random
 import pytest
 
 import rulecraft as rc
-from rulecraft.model.checks import check
-from rulecraft.model.forest import trees_of
-from rulecraft.model.nodes import Leaf, Split, fold
+from rulecraft.model.nodes import Leaf, Split
 from rulecraft.model.paths import paths
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold, branch_count
 from rulecraft.model.schema import Column, Schema
-from rulecraft.model.stats import Counts, Moments, pool
+from rulecraft.model.stats import Counts, Moments, merged
 from rulecraft.model.tree import Tree
+from tests.checking import rebuilt
 from tests.random_models import random_model, random_rows
 
 OUTPUTS = ("prediction", "probability", "rule_id")
@@ -32,7 +31,7 @@ def leaf(a, b):
 
 
 def split(question, *children):
-    return Split(question, children, pool([each.stats for each in children]), children[0].value)
+    return Split(question, children, merged([each.stats for each in children]), children[0].value)
 
 
 def cut(column, at_most, low, high, missing=0):
@@ -40,7 +39,7 @@ def cut(column, at_most, low, high, missing=0):
 
 
 def outline(tree):
-    return fold(tree.root, tree.prediction, lambda node, children: (node.question, *children))
+    return rc.fold(tree, tree.prediction, lambda node, children: (node.question, *children))
 
 
 def simplified(root, output="prediction"):
@@ -76,7 +75,7 @@ def crowded_tree(seed):
         asked = question()
         return split(asked, *(grow(depth - 1) for _ in range(branch_count(asked))))
 
-    return check(Tree(grow(random.randint(2, 5)), SCHEMA))
+    return Tree(grow(random.randint(2, 5)), SCHEMA)
 
 
 def answers(model, rows, output):
@@ -91,10 +90,10 @@ def test_answers_stay_and_nothing_is_left_to_do(make, count, output):
     shrunk = 0
     for seed in range(count):
         model = make(seed)
-        small, rows = check(rc.simplify(model, output)), random_rows(model, 300, seed)
+        small, rows = rebuilt(rc.simplify(model, output)), random_rows(model, 300, seed)
         assert answers(small, rows, output) == answers(model, rows, output), seed
         assert rc.simplify(small, output) == small, seed
-        for before, after in zip(trees_of(model), trees_of(small), strict=True):
+        for before, after in zip(model.trees, small.trees, strict=True):
             assert after.n_leaves <= before.n_leaves, seed
             assert after.depth <= before.depth, seed
             assert all(rule.conditions is not None for rule in paths(after)), seed
@@ -193,7 +192,7 @@ def test_thousands_of_categories_under_a_set_of_thousands():
     wide = split(Groups("c", tuple((name,) for name in names), 0, 0), *[A, B] * 2_500)
     root = split(Groups("c", (names[:4_000], names[4_000:]), 0, 1), wide, B)
     small = rc.simplify(Tree(root, Schema((Column("c", "category", names),), "t", ("a", "b"))))
-    assert check(small).n_leaves == 2
+    assert rebuilt(small).n_leaves == 2
     assert small.root.question.groups[0] == names[:4_000:2]
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import rulecraft as rc
 from rulecraft.model import storage
-from rulecraft.model.forest import Boosting
+from rulecraft.model.combination import Sum
 from rulecraft.model.limits import MAX_MODEL_BYTES
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Schema
@@ -63,7 +63,7 @@ def version_1_forest():
 
     schema = Schema(COLUMNS[:1], "repaid", (False, True))
     trees = stump(2.5, -1.0, 0.5), stump(1e22, 0.25, 1e-9)
-    return rc.Forest(trees, schema, Boosting("logistic", (0.125,)), oob_score=0.75)
+    return rc.Forest(trees, schema, Sum("logistic", (0.125,)), oob_score=0.75)
 
 
 @pytest.mark.parametrize(
@@ -169,14 +169,20 @@ def damage(document, random):
 
 
 def use(model):
-    """Do all that a user may do with a model. An export may refuse, but only by our own error."""
+    """Do all that a user may do with a model. SQL may refuse only what it cannot spell."""
     assert str(model)
     assert from_json(to_json(model).encode()) == model
     assert len(rc.predict(model, {c.name: [None] for c in model.schema.columns} | {0: [0]})) == 1
     assert len(rc.predict(model, random_rows(model, 3, 0) | {0: [0] * 3})) == 3
-    for export in (rc.to_python, rc.to_sympy, lambda model: rc.to_sql(model, "duckdb")):
+    assert compile(rc.to_python(model), "rules.py", "exec")
+    assert rc.to_sympy(model) is not None
+    names = {column.name for column in model.tested_columns}
+    values = [*model.classes, *(each for c in model.tested_columns for each in c.categories)]
+    if names & {"", "\0"} or any(type(each) is int and abs(each) >= 2**63 for each in values):
         with suppress(rc.RulecraftError):
-            export(model)
+            rc.to_sql(model, "duckdb")
+    else:
+        assert rc.to_sql(model, "duckdb")
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -11,11 +11,10 @@ from attrs.exceptions import FrozenInstanceError
 
 import rulecraft as rc
 from rulecraft.model.arithmetic import FLOATS, SUM_GROUP, total
-from rulecraft.model.checks import check
 from rulecraft.model.limits import MAX_DEPTH
 from rulecraft.model.nodes import with_children
 from rulecraft.model.questions import IsMissing
-from rulecraft.model.stats import Moments, no_rows, pool
+from rulecraft.model.stats import Moments, merged, no_rows
 from tests.random_models import random_model, random_rows, random_tree
 
 
@@ -66,7 +65,7 @@ def test_one_level_more_is_refused():
     root, name = tree.root, tree.schema.columns[0].name
     deeper = rc.Split(IsMissing(name), (root, tree.leaves[0]), root.stats, root.value)
     with pytest.raises(rc.RulecraftError, match="at most 200 deep"):
-        check(rc.Tree(deeper, tree.schema))
+        rc.Tree(deeper, tree.schema)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -89,7 +88,7 @@ def test_pooled_moments_are_those_of_the_joined_rows():
         return Moments(*raw, *map(float, raw))
 
     parts = [1e9 + np.random.default_rng(size).normal(size=size) for size in (1, 5, 40)]
-    pooled, whole = pool([*map(moments, parts), no_rows(0)]), moments(np.concatenate(parts))
+    pooled, whole = merged([*map(moments, parts), no_rows(0)]), moments(np.concatenate(parts))
     assert (pooled.rows, pooled.mean) == (46, pytest.approx(whole.mean, rel=1e-15))
     assert pooled.variance == pytest.approx(whole.variance, rel=1e-6)
 

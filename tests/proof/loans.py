@@ -3,7 +3,7 @@
 import rulecraft as rc
 from rulecraft.model.questions import Groups, Threshold
 from rulecraft.model.schema import Column, Schema
-from rulecraft.model.stats import Counts, pool
+from rulecraft.model.stats import Counts, merged
 
 COLUMNS = (
     Column("income", "number", has_missing=True),
@@ -18,7 +18,7 @@ def _leaf(bad, good):
 
 
 def _split(question, *children):
-    stats = pool([child.stats for child in children])
+    stats = merged([child.stats for child in children])
     return rc.Split(question, children, stats, stats.estimate)
 
 

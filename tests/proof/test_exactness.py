@@ -1,8 +1,8 @@
-"""A short run of the exactness benchmark."""
+"""No mismatch over random models. The exactness benchmark is a longer run of this."""
 
 from functools import partial
 
-from benchmarks.exactness import in_process, in_table, measure
+from tests.proof.exactness import in_process, in_table, measure
 
 
 def assert_exact(run, n_models):

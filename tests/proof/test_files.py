@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 
 import rulecraft as rc
-from rulecraft.exporters.sql import DIALECTS
-from rulecraft.exporters.sympy_source import sympy_source
-from rulecraft.proof.outputs import outputs_of
-from rulecraft.proof.sql_queries import from_expressions, from_select
+from rulecraft.exporters.sql.dialects import DIALECTS
+from rulecraft.exporters.sympy.source import sympy_source
+from rulecraft.model.outputs import outputs_of
+from rulecraft.proof.runners.sql.queries import from_expressions, from_select
+from rulecraft.proof.verify import _expression
 from tests.engines import ROW
 from tests.proof.loans import COLUMNS, ROWS, TREE, written
 from tests.random_models import random_forest, random_model
@@ -80,7 +81,7 @@ def test_whatever_is_exported_may_be_run(name):
         outputs = outputs_of(model)
         try:
             query = rc.to_sql_query(model, name, "a.b")
-            bare = {o: rc.to_sql(model, name, **o.options(model)) for o in outputs[:2]}
+            bare = {o: _expression(model, name, o) for o in outputs[:2]}
         except rc.RulecraftError:
             continue
         assert not from_select(model, dialect, query, outputs).passengers

@@ -7,10 +7,11 @@ import pytest
 from attrs import evolve
 
 import rulecraft as rc
-from rulecraft.exporters.sympy_source import sympy_source
+from rulecraft.exporters.sympy.source import sympy_source
 from rulecraft.model.nodes import walk, with_children
 from rulecraft.model.questions import Groups, IsMissing, Threshold
-from rulecraft.proof import verification
+from rulecraft.model.tree import trusted_tree
+from rulecraft.proof import verify as verification
 from rulecraft.proof.witnesses import witnesses
 from tests.proof.loans import TREE, written
 from tests.random_models import random_forest, random_rows, random_tree
@@ -139,7 +140,7 @@ def test_witnesses_show_any_wrong_split_that_thousands_of_rows_show(seed):
     caught = 0
     for split in (node for node in walk(tree.root) if isinstance(node, rc.Split)):
         for question in wrong_questions(split.question):
-            mutant = evolve(tree, root=with_question(tree.root, split, question))
+            mutant = trusted_tree(with_question(tree.root, split, question), tree.schema)
             if (rc.predict(mutant, many) != rc.predict(tree, many)).any():
                 assert (rc.predict(mutant, few) != rc.predict(tree, few)).any(), question
                 caught += 1

@@ -12,7 +12,8 @@ import rulecraft as rc
 from rulecraft.model.questions import Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.stats import no_rows
-from rulecraft.proof import comparison, sql_rows
+from rulecraft.proof import comparison
+from rulecraft.proof.runners.sql import rows as sql_rows
 from rulecraft.proof.witnesses import witnesses
 from tests.proof.loans import COLUMNS, ROWS, TREE, written
 from tests.random_models import random_model, random_rows, random_tree
@@ -89,7 +90,7 @@ def test_data_of_kindred_types():
 
 def test_an_export_that_is_refused_is_no_pass():
     twins = Schema((Column("x", "number"), Column("X", "number")))
-    result = rc.verify(rc.Tree(stump(Threshold("x", 1.0, 0), None).root, twins))
+    result = rc.verify(rc.Tree(stump(Threshold("x", 1.0, 0), twins.columns[0]).root, twins))
     assert [bool(check) for check in result.checks] == [True] * 2 + [False] * 4
     assert "cannot tell the columns" in str(result)
 

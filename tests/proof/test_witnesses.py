@@ -6,7 +6,6 @@ from attrs import evolve
 
 import rulecraft as rc
 from rulecraft.model.conditions import holds
-from rulecraft.model.forest import trees_of
 from rulecraft.model.nodes import walk
 from rulecraft.model.paths import descend, paths, regions
 from rulecraft.model.questions import Groups, Threshold
@@ -41,7 +40,7 @@ def values_for(question, column):
 def test_every_reachable_leaf_is_reached(seed):
     model = random_model(seed)
     rows, count = rows_of(model), 0
-    for tree in trees_of(model):
+    for tree in model.trees:
         reached = {id(descend(tree.root, row)[1]) for row in rows}
         assert reached == {id(rule.leaf) for rule in paths(tree) if rule.conditions is not None}
         count += len(reached)

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 
 import rulecraft as rc
-from rulecraft.review import reporting
+from rulecraft.review.report import page as reporting
 from tests.random_models import random_model
 from tests.review.naive import TEXTBOOK, credit, credit_tree, labelled_rows
 

@@ -10,7 +10,7 @@ from attrs import evolve
 
 import rulecraft as rc
 from rulecraft.model import storage
-from rulecraft.model.forest import Boosting
+from rulecraft.model.combination import Sum
 from rulecraft.model.paths import descend
 from rulecraft.model.questions import Flag, Groups, Threshold
 from rulecraft.model.schema import Column, Schema
@@ -91,14 +91,14 @@ def test_a_forest_takes_the_mean_and_not_a_vote():
 def test_a_tie_goes_to_the_first_class():
     schema = Schema((), "y", ("a", "b"))
     even = constant((0.5, 0.5), schema)
-    boosted = rc.Forest((constant((0.5,), Schema((), "y")),), schema, Boosting("logistic", (-0.5,)))
+    boosted = rc.Forest((constant((0.5,), Schema((), "y")),), schema, Sum("logistic", (-0.5,)))
     for model in (even, rc.Forest((even, even), schema), boosted):
         assert rc.predict(model, [{}]).tolist() == ["a"]
 
 
 @pytest.mark.parametrize("link", ["logistic", "softmax"])
 def test_huge_scores_do_not_overflow(link):
-    boosting = Boosting(link, (0.0,) if link == "logistic" else (-1e9, 0.0))
+    boosting = Sum(link, (0.0,) if link == "logistic" else (-1e9, 0.0))
     forest = rc.Forest((constant((1e6,), Schema(())),), Schema((), None, (0, 1)), boosting)
     assert rc.predict_proba(forest, [{}])[0] == pytest.approx([0, 1])
 

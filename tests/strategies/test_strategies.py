@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 import rulecraft as rc
 from rulecraft.data.inputs import as_table
-from rulecraft.model.checks import check
 from rulecraft.model.nodes import Leaf, Split, walk
 from rulecraft.model.paths import descend, paths
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Schema
-from rulecraft.model.stats import no_rows, pool
+from rulecraft.model.stats import merged, no_rows
 from rulecraft.strategies import label_vectors, partitions, rows_for, tables, trees
+from tests.checking import rebuilt
 from tests.random_models import random_forest
 
 quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
@@ -72,12 +72,12 @@ def test_tables_shrink():
 @quick
 @given(any_trees)
 def test_trees_are_valid_and_consistent(tree):
-    assert check(tree).depth <= 4
+    assert rebuilt(tree).depth <= 4
     assert all(rule.conditions is not None and rule.leaf.stats.rows for rule in paths(tree))
     for node in walk(tree.root):
         assert node.value == node.stats.estimate
         if isinstance(node, Split):
-            assert node.stats == pool([child.stats for child in node.children])
+            assert node.stats == merged([child.stats for child in node.children])
 
 
 def test_trees_shrink():
@@ -108,7 +108,7 @@ def chain_of(questions, columns):
     root = leaf = Leaf(no_rows(0), (0.0,))
     for question in questions:
         root = Split(question, (root, leaf), leaf.stats, leaf.value)
-    return check(rc.Tree(root, Schema(tuple(columns))))
+    return rc.Tree(root, Schema(tuple(columns)))
 
 
 def test_rows_reach_a_rule_that_chance_would_not():

@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 from attrs import frozen
 
-from rulecraft.data.files.engine import connect, fetch, fetch_texts, literal
-from rulecraft.data.files.numbers import GAPS, PLAIN, WHOLE, Mark, all_match, narrowed
+from rulecraft.data.files.engine import DuckDB, connect, fetch, fetch_texts, literal
+from rulecraft.data.files.infer.numbers import GAPS, PLAIN, WHOLE, Mark, all_match, narrowed
+from rulecraft.data.files.opening import InputFile
 from rulecraft.data.files.options import FileOptions
-from rulecraft.data.files.rows import Row, Sheet
-from rulecraft.data.files.source import Source
-from rulecraft.data.table import Array
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection as Connection
+from rulecraft.data.files.rows import Line, Sheet
+from rulecraft.support.arrays import Array
 
 # Most rows are cleared by their first character, which spares the pattern.
 _IS_EMPTY = r"""CASE WHEN c0 >= '!' AND c0 < '~' THEN false
@@ -29,12 +25,12 @@ class BulkCells:
     `numeric` says of each whether it began with whole numbers. `scan` gives the text again.
     """
 
-    connection: "Connection"
-    source: Source
+    connection: DuckDB
+    source: InputFile
     scan: str
     numeric: dict[int, bool]
     n_rows: int
-    rows: Callable[[], Iterator[Row]]
+    rows: Callable[[], Iterator[Line]]
 
     def texts(self, column: int) -> tuple[list[str], Array]:
         if column in self.numeric:
@@ -56,7 +52,7 @@ class BulkCells:
 
 
 def read_bulk(
-    source: Source, sheet: Sheet, rows: Callable[[], Iterator[Row]], has_header: bool
+    source: InputFile, sheet: Sheet, rows: Callable[[], Iterator[Line]], has_header: bool
 ) -> BulkCells | None:
     """The cells, or None if anything is irregular: `rows` then reads them or says what is wrong."""
     import duckdb

@@ -1,63 +1,69 @@
 """CSV and TSV. The csv module says what a row is; DuckDB reads the large, regular stretches."""
 
-import csv
+import _csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from importlib.util import module_from_spec
 from itertools import islice
+from typing import Any
 
 from attrs import frozen
 
 from rulecraft.data.files.bulk import read_bulk
+from rulecraft.data.files.opening import InputFile, reading, scratch_copy
 from rulecraft.data.files.options import FileOptions
 from rulecraft.data.files.rows import (
     HEAD_ROWS,
     Cells,
+    Line,
     ListedCells,
-    Row,
     Sheet,
     find_header,
     is_empty,
 )
-from rulecraft.data.files.source import Source, reading, scratch_copy
 from rulecraft.errors import RulecraftError
 
 _SEPARATORS = ",\t;|"
 _QUOTED = r'"(?:[^"]++|"")*+"'
-_LONGEST_CELL = 2**31 - 1
 # Below this size, starting DuckDB takes longer than it saves.
 BULK_BYTES = 2**20
 BATCH_BYTES = 2**22
 
+# The csv module's limit on a cell's length is the whole process's. This copy has one of its own.
+_SPEC: Any = _csv.__spec__
+csv = module_from_spec(_SPEC)
+_SPEC.loader.exec_module(csv)
+csv.field_size_limit(2**31 - 1)
+
 
 @frozen
-class Dialect:
+class Layout:
     """`padded` says that spaces stand between separators and quotes."""
 
     separator: str
     padded: bool
 
 
-def open_delimited(source: Source, options: FileOptions) -> tuple[Sheet, Dialect]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+def open_delimited(source: InputFile, options: FileOptions) -> tuple[Sheet, Layout]:
     skipped = (options.header_line or 1) - 1
     with reading(source.label), source.open() as file:
         lines = list(islice(file, skipped, skipped + HEAD_ROWS))
     separator = options.separator or max(_SEPARATORS, key=lambda each: _regularity(lines, each))
     quoted = _quoted_cell(separator).finditer("".join(lines))
-    dialect = Dialect(separator, any(found[0] != found[1] for found in quoted))
+    layout = Layout(separator, any(found[0] != found[1] for found in quoted))
 
-    def all_rows() -> Iterator[Row]:
+    def all_rows() -> Iterator[Line]:
         with reading(source.label), source.open() as file:
-            yield from _parse(islice(file, skipped, None), skipped + 1, dialect, source.label)
+            yield from _parse(islice(file, skipped, None), skipped + 1, layout, source.label)
 
     header = find_header(list(islice(all_rows(), HEAD_ROWS)), source.label, options)
-    return Sheet(source.label, header, all_rows, options, separator), dialect
+    return Sheet(source.label, header, all_rows, options, separator), layout
 
 
-def whole(source: Source, sheet: Sheet, dialect: Dialect) -> Cells:
+def whole(source: InputFile, sheet: Sheet, layout: Layout) -> Cells:
     """All the rows."""
-    if source.size > BULK_BYTES and not dialect.padded:
+    if source.size > BULK_BYTES and not layout.padded:
         has_header = sheet.header.line == 1
         body = source if has_header else scratch_copy(_body(source, sheet), source.label)
         if cells := read_bulk(body, sheet, sheet.rows, has_header):
@@ -65,15 +71,15 @@ def whole(source: Source, sheet: Sheet, dialect: Dialect) -> Cells:
     return sheet.whole()
 
 
-def batches(source: Source, sheet: Sheet, dialect: Dialect) -> Iterator[Cells]:
+def batches(source: InputFile, sheet: Sheet, layout: Layout) -> Iterator[Cells]:
     """All the rows, a few megabytes at a time."""
-    if dialect.padded:
+    if layout.padded:
         yield from sheet.batches()
         return
     for first_line, lines in _stretches(source, sheet):
 
-        def rows(lines: list[str] = lines, first_line: int = first_line) -> Iterator[Row]:
-            return sheet.checked(_parse(lines, first_line, dialect, source.label))
+        def rows(lines: list[str] = lines, first_line: int = first_line) -> Iterator[Line]:
+            return sheet.checked(_parse(lines, first_line, layout, source.label))
 
         cells: Cells | None = None
         if source.size > BULK_BYTES:
@@ -82,11 +88,11 @@ def batches(source: Source, sheet: Sheet, dialect: Dialect) -> Iterator[Cells]:
         yield cells or ListedCells(list(rows()))
 
 
-def _body(source: Source, sheet: Sheet) -> Iterator[bytes]:
+def _body(source: InputFile, sheet: Sheet) -> Iterator[bytes]:
     return ("".join(lines).encode() for _, lines in _stretches(source, sheet))
 
 
-def _stretches(source: Source, sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
+def _stretches(source: InputFile, sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
     """The lines below the header, never parted inside quotes, with the number of the first."""
     below = (line for line, _ in sheet.all_rows() if line > sheet.header.line)
     if (first_line := next(below, None)) is None:
@@ -116,11 +122,11 @@ def _through_next_quote(lines: Iterable[str]) -> list[str]:
     return taken
 
 
-def _parse(lines: Iterable[str], first_line: int, dialect: Dialect, label: str) -> Iterator[Row]:
-    if dialect.padded:
-        quoted = _quoted_cell(dialect.separator)
+def _parse(lines: Iterable[str], first_line: int, layout: Layout, label: str) -> Iterator[Line]:
+    if layout.padded:
+        quoted = _quoted_cell(layout.separator)
         lines = (quoted.sub(r"\1", line) for line in lines)
-    reader, line = csv.reader(lines, delimiter=dialect.separator, strict=True), first_line
+    reader, line = csv.reader(lines, delimiter=layout.separator, strict=True), first_line
     try:
         for cells in reader:
             yield line, cells

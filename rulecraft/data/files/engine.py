@@ -1,13 +1,13 @@
 """DuckDB, as a reader of local files and nothing more."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from rulecraft.data.table import Array
+from rulecraft.support.arrays import Array
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection as Connection
+# A DuckDB connection. Small text files are read without importing DuckDB.
+DuckDB = Any
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
@@ -18,7 +18,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 }
 
 
-def connect() -> "Connection":
+def connect() -> DuckDB:
     import duckdb
 
     connection = duckdb.connect(config=_SETTINGS)
@@ -31,15 +31,16 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def fetch(connection: "Connection", expression: str, relation: str) -> Array:
+def fetch(connection: DuckDB, expression: str, relation: str) -> Array:
     """One value for each row, in order, masked where it is NULL."""
     with connection.cursor() as cursor:
-        return np.asanyarray(
-            cursor.execute(f"SELECT {expression} AS v FROM {relation}").fetchnumpy()["v"]
-        )
+        values: Array = cursor.execute(f"SELECT {expression} AS v FROM {relation}").fetchnumpy()[
+            "v"
+        ]
+        return values
 
 
-def fetch_texts(connection: "Connection", text: str, relation: str) -> tuple[list[str], Array]:
+def fetch_texts(connection: DuckDB, text: str, relation: str) -> tuple[list[str], Array]:
     """The distinct texts in order, and each row's position among them, with -1 for NULL."""
     with connection.cursor() as cursor:
         distinct = f"SELECT DISTINCT {text} AS v FROM {relation} WHERE v IS NOT NULL ORDER BY v"

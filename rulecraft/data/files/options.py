@@ -1,12 +1,21 @@
 """What a user can say about a file, where the file itself leaves doubt."""
 
-from attrs import field, frozen
+from collections.abc import Sequence
+from typing import Literal
 
-from rulecraft.errors import RulecraftError, check_choice
+from attrs import frozen
+
+from rulecraft.errors import RulecraftError
+from rulecraft.support.options import as_typed, number, on_command_line, option
+
+_GROUP = "Reading DATA"
 
 
-def _character(separator: str | None) -> str | None:
-    return "\t" if separator in ("tab", r"\t") else separator
+def _separator(given: str | None) -> str | None:
+    separator = "\t" if given in ("tab", r"\t") else given
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise RulecraftError(f"The separator must be one character or 'tab', not {separator!r}.")
+    return separator
 
 
 def _texts(missing: object) -> tuple[str, ...]:
@@ -14,32 +23,41 @@ def _texts(missing: object) -> tuple[str, ...]:
     return tuple(str(each).strip() for each in many if each is not None)
 
 
+def _check_encoding(_: str, encoding: str) -> None:
+    try:
+        "".encode(encoding)
+    except (LookupError, UnicodeError) as error:
+        example = file_option("encoding", "cp1252")
+        raise RulecraftError(f"Unknown encoding {encoding!r}. Name one as in {example}.") from error
+
+
 @frozen(kw_only=True)
 class FileOptions:
-    """The keywords of `read_table`, which describes them."""
+    """The keywords of `read_table`."""
 
-    encoding: str | None = None
-    separator: str | None = field(default=None, converter=_character)
-    header_line: int | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    date_format: str | None = None
-    missing: tuple[str, ...] = field(default=(), converter=_texts)
-    empty_rows: str = "skip"
-    sheet: str | None = None
+    encoding: str | None = option(
+        None, _GROUP, "The encoding of text that is not UTF-8, such as cp1252.", _check_encoding
+    )
+    separator: str | None = option(
+        None, _GROUP, "What parts the cells: one character, or `tab`.", converter=_separator
+    )
+    header_line: int | None = option(
+        None, _GROUP, "The line that names the columns, from 1.", number(1, 10**9, whole=True)
+    )
+    decimal: Literal[".", ","] | None = option(None, _GROUP, "The decimal mark.")
+    day_first: bool | None = option(None, _GROUP, "How to read 01/02/2024.")
+    date_format: str | None = option(None, _GROUP, "How dates are spelled, such as `%d/%m/%y`.")
+    missing: Sequence[str] = option(
+        (), _GROUP, "Text that means a missing value.", converter=_texts
+    )
+    empty_rows: Literal["skip", "keep"] = option(
+        "skip", _GROUP, "Whether rows with only empty cells count. `predict` keeps them."
+    )
+    sheet: str | None = option(None, _GROUP, "A workbook's sheet, if not the first.")
 
-    def __attrs_post_init__(self) -> None:
-        check_choice("decimal mark", self.decimal or ".", (".", ","))
-        check_choice("choice for empty rows", self.empty_rows, ("skip", "keep"))
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise RulecraftError(
-                f"The separator must be one character or 'tab', not {self.separator!r}."
-            )
-        if self.header_line is not None and self.header_line < 1:
-            raise RulecraftError(f"Lines count from 1, so no header is on line {self.header_line}.")
-        try:
-            "".encode(self.encoding or "utf-8")
-        except LookupError as error:
-            raise RulecraftError(
-                f"Unknown encoding {self.encoding!r}. Give --encoding a name such as cp1252."
-            ) from error
+
+def file_option(name: str, value: object = ...) -> str:
+    """One of these options as the user would type it, for a message."""
+    if name == "day_first" and on_command_line.get():
+        return "--day-first" if value else "--month-first"
+    return as_typed(name, value, of="read_table")

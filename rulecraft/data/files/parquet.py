@@ -3,27 +3,24 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 from attrs import evolve, frozen
 
-from rulecraft.data.encode import from_array, from_codes, from_moments
-from rulecraft.data.files.engine import connect, fetch, fetch_texts, literal
-from rulecraft.data.files.source import Source
-from rulecraft.data.table import Array, Series, Table, distinct_names
+from rulecraft.data.encode import from_array, from_codes, from_instants
+from rulecraft.data.files.engine import DuckDB, connect, fetch, fetch_texts, literal
+from rulecraft.data.files.opening import InputFile
+from rulecraft.data.table import Series, Table, distinct_names
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import CATEGORY_KINDS, Column, Kind
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection as Connection
+from rulecraft.support.arrays import Array
 
 BATCH_ROWS = 2**17
 _WHOLE_TYPES = {
     f"{u}{size}" for u in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 }
 _DECIMAL = re.compile(r"DECIMAL\(\d+, ?\d+\)")
-_MOMENT_KINDS: dict[str, Kind] = {
+_INSTANT_KINDS: dict[str, Kind] = {
     "DATE": "date",
     "TIMESTAMP": "timestamp",
     "TIMESTAMP_MS": "timestamp",
@@ -36,8 +33,8 @@ _MOMENT_KINDS: dict[str, Kind] = {
 class Parquet:
     """Some rows of a file. In `relation`, column i is named `ci`."""
 
-    source: Source
-    connection: "Connection"
+    source: InputFile
+    connection: DuckDB
     names: tuple[str, ...]
     types: tuple[str, ...]
     relation: str
@@ -62,12 +59,8 @@ class Parquet:
     def _read(self, name: str, like: Column | None) -> Series:
         position = self.names.index(name)
         with _reading(self.source):
-            return self._series(
-                name,
-                f"c{position}",
-                self.types[position],
-                bool(like and like.kind in CATEGORY_KINDS),
-            )
+            as_category = like is not None and like.kind in CATEGORY_KINDS
+            return self._series(name, f"c{position}", self.types[position], as_category)
 
     def _series(self, name: str, cell: str, type_name: str, as_category: bool) -> Series:
         def values(expression: str) -> Array:
@@ -77,11 +70,11 @@ class Parquet:
         if type_name in ("VARCHAR", "UUID") or (is_whole and as_category):
             texts, codes = fetch_texts(self.connection, f"{cell}::VARCHAR", self.relation)
             return from_codes(name, codes, list(map(int, texts)) if is_whole else texts)
-        if type_name in _MOMENT_KINDS:
+        if type_name in _INSTANT_KINDS:
             # DuckDB rounds nanoseconds, where every other source is floored.
             unit = "ns" if type_name == "TIMESTAMP_NS" else "us"
             ticks = np.ma.filled(values(f"epoch_{unit}({cell})"), np.iinfo(np.int64).min)
-            return from_moments(name, ticks.view(f"datetime64[{unit}]"), _MOMENT_KINDS[type_name])
+            return from_instants(name, ticks.view(f"datetime64[{unit}]"), _INSTANT_KINDS[type_name])
         if type_name == "BOOLEAN":
             return Series(Column(name, "boolean"), np.ma.filled(values(f"{cell}::DOUBLE"), np.nan))
         if is_whole or type_name in ("FLOAT", "DOUBLE", '"NULL"') or _DECIMAL.fullmatch(type_name):
@@ -96,7 +89,7 @@ class Parquet:
         )
 
 
-def open_parquet(source: Source) -> Parquet:
+def open_parquet(source: InputFile) -> Parquet:
     connection = connect()
     with _reading(source):
         # Its cache of file contents would grow with the file.
@@ -109,7 +102,7 @@ def open_parquet(source: Source) -> Parquet:
     return Parquet(source, connection, names, types, relation, n_rows)
 
 
-def _scan(source: Source, width: int, numbered: bool) -> str:
+def _scan(source: InputFile, width: int, numbered: bool) -> str:
     names = [f"c{i}" for i in range(width)] + ["place"] * numbered
     options = f"hive_partitioning = false, file_row_number = {numbered}"
     return f"read_parquet({literal(source.path)}, {options}) AS t({', '.join(names)})"
@@ -125,7 +118,7 @@ def _outer_names(fields: Iterator[tuple[str, int | None]]) -> Iterator[str]:
 
 
 @contextmanager
-def _reading(source: Source) -> Iterator[None]:
+def _reading(source: InputFile) -> Iterator[None]:
     import duckdb
 
     source.check_unchanged()

@@ -7,31 +7,31 @@ from typing import Any
 
 from toolz import concat
 
-from rulecraft.data.files.options import FileOptions
-from rulecraft.data.files.rows import HEAD_ROWS, Header, Row, Sheet, find_header
-from rulecraft.data.files.source import Source, reading
+from rulecraft.data.files.opening import InputFile, reading
+from rulecraft.data.files.options import FileOptions, file_option
+from rulecraft.data.files.rows import HEAD_ROWS, Header, Line, Sheet, find_header
 from rulecraft.data.table import distinct_names
 from rulecraft.errors import RulecraftError, check_choice, warn
 
 
-def open_json_lines(source: Source, options: FileOptions) -> Sheet:
+def open_json_lines(source: InputFile, options: FileOptions) -> Sheet:
     """A row for each line, and a column for each key that any line has."""
     names = tuple(dict.fromkeys(concat(record for _, record in _records(source))))
     if not names:
         raise RulecraftError(f"{source.label} is empty, but needs an object on each line.")
 
-    def all_rows() -> Iterator[Row]:
+    def all_rows() -> Iterator[Line]:
         for line, record in _records(source):
             yield line, [_as_text(record.get(name), options) for name in names]
 
     return Sheet(source.label, Header(0, names), all_rows, options)
 
 
-def open_workbook(source: Source, options: FileOptions) -> Sheet:
+def open_workbook(source: InputFile, options: FileOptions) -> Sheet:
     """The chosen sheet or else the first. A line is a row's number in the spreadsheet."""
     first_line, grid = _worksheet(source, options.sheet)
 
-    def all_rows() -> Iterator[Row]:
+    def all_rows() -> Iterator[Line]:
         for line, values in enumerate(grid, first_line):
             yield line, [_as_text(_whole(value), options) for value in values]
 
@@ -40,7 +40,7 @@ def open_workbook(source: Source, options: FileOptions) -> Sheet:
     return Sheet(source.label, find_header(head, source.label, options), all_rows, options)
 
 
-def _records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(source: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
     with reading(source.label), source.open() as file:
         for line, text in enumerate(file, 1):
@@ -67,7 +67,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _worksheet(source: Source, name: str | None) -> tuple[int, list[list[Any]]]:
+def _worksheet(source: InputFile, name: str | None) -> tuple[int, list[list[Any]]]:
     """The number of the first filled row, and the values from there and the first filled column."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -88,7 +88,10 @@ def _worksheet(source: Source, name: str | None) -> tuple[int, list[list[Any]]]:
         raise RulecraftError(f"{source.label} is damaged, or is no workbook: {error}.") from error
     if len(filled) > 1:
         others = ", ".join(repr(sheet.name) for sheet in filled[1:])
-        warn(f"Read sheet {filled[0].name!r} of {source.label}. For {others}, give --sheet.")
+        warn(
+            f"Read sheet {filled[0].name!r} of {source.label}. "
+            f"For {others}, use {file_option('sheet')}."
+        )
     if not filled or filled[0].start is None:
         return 1, []
     return filled[0].start[0] + 1, filled[0].to_python(skip_empty_area=True)

@@ -10,15 +10,16 @@ import numpy as np
 from attrs import field, frozen
 from toolz import partition_all
 
-from rulecraft.data.files.moments import shows_day_first
-from rulecraft.data.files.numbers import Mark, is_number, settle_marks
-from rulecraft.data.files.options import FileOptions
-from rulecraft.data.table import Array, distinct_names
+from rulecraft.data.files.infer.dates import shows_day_first
+from rulecraft.data.files.infer.numbers import Mark, is_number, settle_marks
+from rulecraft.data.files.options import FileOptions, file_option
+from rulecraft.data.table import distinct_names
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.text import plural
+from rulecraft.support.arrays import Array
 
 # The line on which a row starts, and its cells.
-Row = tuple[int, list[str]]
+Line = tuple[int, list[str]]
 
 HEAD_ROWS = 200
 BATCH_CELLS = 100_000
@@ -44,7 +45,7 @@ class Cells(Protocol):
 class ListedCells:
     """Cells held as Python lists."""
 
-    rows: Sequence[Row]
+    rows: Sequence[Line]
 
     @property
     def n_rows(self) -> int:
@@ -74,16 +75,16 @@ class Sheet:
 
     label: str
     header: Header
-    all_rows: Callable[[], Iterator[Row]]
+    all_rows: Callable[[], Iterator[Line]]
     options: FileOptions
     separator: str = ","
     _noted: set[str] = field(factory=set, init=False)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Line]:
         """The rows of data."""
         return self.checked(row for row in self.all_rows() if row[0] > self.header.line)
 
-    def checked(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def checked(self, rows: Iterable[Line]) -> Iterator[Line]:
         """The rows that are data, each with a cell for every column."""
         width = len(self.header.names)
         for row in rows:
@@ -99,7 +100,8 @@ class Sheet:
                 raise RulecraftError(
                     f"Line {line} of {self.label} has {plural(len(cells), 'cell')}, but the header "
                     f"on line {self.header.line} has {width}. Correct the line, which may be cut "
-                    "off or lack quotes, or give --separator or --header-line."
+                    f"off or lack quotes, or use {file_option('separator')} or "
+                    f"{file_option('header_line')}."
                 )
 
     def keeps_empty_rows(self) -> bool:
@@ -113,7 +115,7 @@ class Sheet:
             self._noted.add(done)
             warn(
                 f"In {self.label}, rows whose cells are all empty {done}. "
-                f"Give --empty-rows {'skip' if keep else 'keep'} to change that."
+                f"Use {file_option('empty_rows', 'skip' if keep else 'keep')} to change that."
             )
         return keep
 
@@ -148,7 +150,7 @@ def is_empty(cells: Sequence[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def find_header(head: Sequence[Row], label: str, options: FileOptions) -> Header:
+def find_header(head: Sequence[Line], label: str, options: FileOptions) -> Header:
     """The header among a file's first rows."""
     filled = [row for row in head if not is_empty(row[1]) and row[0] >= (options.header_line or 1)]
     if not filled:
@@ -158,13 +160,13 @@ def find_header(head: Sequence[Row], label: str, options: FileOptions) -> Header
     if titles:
         warn(
             f"Took line {line} of {label} as the header, and what is above it as a title. "
-            "If that is wrong, give --header-line."
+            f"If that is wrong, use {file_option('header_line')}."
         )
     width = max(_extent(row[: len(cells)]) for _, row in filled[titles:])
     return Header(line, _names(cells[:width], line, label))
 
 
-def count_titles(filled: Sequence[Row]) -> int:
+def count_titles(filled: Sequence[Line]) -> int:
     """How many of these rows, none of them empty, come before the header."""
     width = Counter(_extent(cells) for _, cells in filled[::-1]).most_common(1)[0][0]
     for count, (line, cells) in enumerate(filled):

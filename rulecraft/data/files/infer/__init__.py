@@ -1,0 +1,1 @@
+"""The types of a file's cells, inferred from their text."""

@@ -1,0 +1,241 @@
+"""A column of text as a typed Series."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from rulecraft.data.encode import from_codes, from_instants, from_values
+from rulecraft.data.files.infer import dates, numbers
+from rulecraft.data.files.infer.categories import known_categories, text_categories
+from rulecraft.data.files.infer.numbers import all_match
+from rulecraft.data.files.infer.text_column import TextColumn
+from rulecraft.data.files.options import file_option
+from rulecraft.data.files.rows import Cells, Sheet
+from rulecraft.data.table import Series
+from rulecraft.errors import RulecraftError, warn
+from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Category, Column, Kind
+from rulecraft.support.options import as_typed
+
+_BOOLEANS = {"false": False, "true": True}
+# Other text in a column of numbers or dates is a slip up to this share of the rows.
+_SLIP_SHARE = 0.05
+_GLANCE = 1_000
+_TOTAL = re.compile(r"total|\bsum|gesamt", re.IGNORECASE)
+
+
+def read_column(sheet: Sheet, cells: Cells, position: int, like: Column | None) -> Series:
+    """The column as `like` says or, without it, as its cells suggest."""
+    series = _typed(sheet, cells, position, like)
+    if like is None and series.column.kind == "number":
+        _refuse_total(sheet, cells, series)
+    return series
+
+
+def _refuse_total(sheet: Sheet, cells: Cells, series: Series) -> None:
+    """A spreadsheet's line of totals would be learned as one huge row."""
+    above, last = series.values[:-1], series.values[-1:]
+    with np.errstate(all="ignore"):
+        adds_up = np.allclose(last, above.sum(where=above == above), rtol=1e-6, atol=0)
+    if adds_up and np.count_nonzero(above) > 2 and last[0]:
+        texts, codes = cells.texts(0)
+        if _TOTAL.search(texts[codes[-1]]):
+            raise RulecraftError(
+                f"Line {cells.line(len(above))} of {sheet.label} holds the total of column "
+                f"{series.column.name!r}, not a row of data. Delete the line."
+            )
+
+
+def _typed(sheet: Sheet, cells: Cells, position: int, like: Column | None) -> Series:
+    if (like is None or like.kind == "number") and (values := cells.numbers(position)) is not None:
+        return Series(Column(sheet.header.names[position], "number"), values)
+    column = TextColumn(sheet, cells, position, *cells.texts(position))
+    if like is None:
+        return _inferred(column)
+    if like.kind in TEMPORAL_KINDS:
+        return _instants(column, like)
+    if like.kind == "boolean" or any(isinstance(each, bool) for each in like.categories[:1]):
+        return _booleans(column)
+    if like.kind not in CATEGORY_KINDS:
+        return _numbers(column)
+    if not like.categories:
+        return _new_categories(column)
+    if isinstance(like.categories[0], str):
+        return known_categories(column, like)
+    return from_codes(column.name, column.filled_codes, list(map(_category, _spelled(column))))
+
+
+def _inferred(column: TextColumn) -> Series:
+    texts, options = column.filled, column.sheet.options
+    if not texts:
+        return text_categories(column) if any(column.trimmed) else _numbers(column)
+    if all(text.lower() in _BOOLEANS for text in texts):
+        return _booleans(column)
+
+    def is_instant(text: str) -> bool:
+        spelled = options.date_format and dates.parse_instant(text, None, options.date_format)
+        return bool(spelled) or dates.has_date_shape(text)
+
+    if (options.date_format or not all_match(numbers.PLAIN, texts)) and (
+        _iso_kind(texts) or _holds(column, is_instant, "dates")
+    ):
+        return _instants(column, None)
+    if any(map(numbers.PADDED.match, texts)) and _holds_codes(column):
+        return text_categories(column)
+    if all_match(numbers.PLAIN, texts):
+        return _numbers(column)
+    if _holds(column, numbers.is_number, "numbers"):
+        _check_one_currency(column)
+        return _numbers(column)
+    return text_categories(column)
+
+
+def _holds(column: TextColumn, fits: Callable[[str], bool], what: str) -> bool:
+    """Whether every filled cell fits. If most do, the rest never pass in silence."""
+    texts = column.filled
+    if not any(map(fits, texts[:: len(texts) // _GLANCE + 1])):
+        return False
+    odd = [not fits(text) for text in texts]
+    n_odd = len(column.rows_with(odd))
+    if 0 < n_odd < column.n_filled / 2:
+        if _is_slip(n_odd, column):
+            column.refuse(odd, lambda text: f"among {what}. {_mend(text)}, {_as_categories()}")
+        warn(
+            f"{column.first_of(odd)[1]}, so the column is read as categories, although most of "
+            f"it is {what}. If such text means that a value is missing, give it to "
+            f"{file_option('missing')}."
+        )
+    return n_odd == 0
+
+
+def _holds_codes(column: TextColumn) -> bool:
+    """Whether leading zeros mark the column as codes, rather than a cell or two as oddly typed."""
+    texts = column.filled
+    padded = [numbers.PADDED.match(text) is not None for text in texts]
+    count = len(column.rows_with(padded))
+    if count >= column.n_filled / 2 or not _is_slip(count, column):
+        return True
+    if all_digits := all(map(str.isdigit, texts)):
+        warn(
+            f"{column.first_of(padded)[1]}, so the column is read as codes. "
+            "If it holds quantities, remove the leading zeros."
+        )
+    return all_digits
+
+
+def _is_slip(count: int, column: TextColumn) -> bool:
+    return count <= max(1, _SLIP_SHARE * column.n_filled)
+
+
+def _mend(text: str) -> str:
+    return (
+        f"Correct it or, if it means that the value is missing, use {file_option('missing', text)}"
+    )
+
+
+def _as_categories() -> str:
+    task = as_typed("task", "classification")
+    return f"or name the column in {as_typed('categorical')} (for a target, use {task})"
+
+
+def _booleans(column: TextColumn) -> Series:
+    spellings = _BOOLEANS | {"0": False, "1": True, "0.0": False, "1.0": True}
+    flags = [spellings.get(text.lower()) for text in column.filled]
+    odd = [flag is None for flag in flags]
+    column.refuse(odd, lambda text: f"which must be true or false. {_mend(text)}")
+    return Series(Column(column.name, "boolean"), column.spread(np.array(flags, np.float64)))
+
+
+def _numbers(column: TextColumn) -> Series:
+    return Series(Column(column.name, "number"), column.spread(numbers.to_array(_spelled(column))))
+
+
+def _spelled(column: TextColumn) -> list[str]:
+    """The filled texts as numbers in Python's spelling."""
+    texts = column.filled
+    if all_match(numbers.WHOLE, texts):
+        return texts
+    mark = column.sheet.decimal_marks[column.position]
+    if mark.decimal == "." and all_match(numbers.PLAIN, texts):
+        return texts
+    flags = {"false": "0", "true": "1"}
+    spelled = [numbers.respell(text, mark) or flags.get(text.lower(), "") for text in texts]
+
+    def reason(text: str) -> str:
+        if not numbers.is_number(text):
+            return f"which must be a number. {_mend(text)}"
+        if numbers.plain(text, ".") and numbers.plain(text, ","):
+            return (
+                "where the mark may be for decimals or thousands. "
+                f"Use {file_option('decimal', '.')} or {file_option('decimal', ',')}"
+            )
+        way_out = file_option("decimal")
+        return f"where decimals are marked by {mark.decimal!r}. Correct it or use {way_out}"
+
+    column.refuse([not each for each in spelled], reason)
+    return spelled
+
+
+def _check_one_currency(column: TextColumn) -> None:
+    signs = ["".join(numbers.CURRENCY.findall(text)) for text in column.filled]
+    usual = next(filter(None, signs), "")
+    others = [sign not in ("", usual) for sign in signs]
+    column.refuse(others, lambda _: f"beside amounts in {usual}. Convert it, {_as_categories()}")
+
+
+def _iso_kind(texts: Sequence[str]) -> Kind | None:
+    if all_match(dates.ISO_DATE, texts):
+        return "date"
+    return "timestamp" if all_match(dates.ISO_TIMESTAMP, texts) else None
+
+
+def _instants(column: TextColumn, like: Column | None) -> Series:
+    texts, options = column.filled, column.sheet.options
+    kind = None if options.date_format or (like and like.kind == "zoned") else _iso_kind(texts)
+    if kind:
+        with suppress(ValueError):  # such as 30 February, which is named below
+            series = from_instants(column.name, np.array(texts, "datetime64[us]"), kind)
+            return Series(series.column, column.spread(series.values))
+    day_first = options.day_first
+    if day_first is None and not options.date_format and any(map(dates.has_either_order, texts)):
+        day_first = column.sheet.day_first(column.position)
+    parsed = [dates.parse_instant(text, day_first, options.date_format) for text in texts]
+    column.refuse([each is None for each in parsed], lambda text: _date_trouble(text, day_first))
+    zoned = [getattr(each, "tzinfo", None) is not None for each in parsed]
+    wanted = like.kind == "zoned" if like else sum(zoned) > len(zoned) / 2
+    column.refuse(
+        [each != wanted for each in zoned],
+        lambda _: f"which needs times {'with' if wanted else 'without'} a zone. Correct it",
+    )
+    series = from_values(column.name, parsed, as_category=False)
+    return Series(series.column, column.spread(series.values))
+
+
+def _date_trouble(text: str, day_first: bool | None) -> str:
+    if day_first is None and dates.parse_instant(text, True, None):
+        either = " or ".join(file_option("day_first", order) for order in (True, False))
+        return f"where either the day or the month may come first. Use {either}"
+    return (
+        "which is not a valid date with a four-digit year, in the column's order. "
+        f"Correct it, or give its spelling, as in {file_option('date_format', '%d/%m/%y')}"
+    )
+
+
+def _new_categories(column: TextColumn) -> Series:
+    """Booleans or numbers if that keeps every difference between the texts; otherwise text."""
+    texts = column.filled
+    if texts and all(text.lower() in _BOOLEANS for text in texts):
+        return _booleans(column)
+    if texts and all_match(numbers.PLAIN, texts) and not any(map(numbers.PADDED.match, texts)):
+        levels = list(map(_category, texts))
+        if len(set(levels)) == len(set(texts)) and (
+            all_match(numbers.WHOLE, texts)
+            or column.sheet.decimal_marks[column.position].decimal == "."
+        ):
+            return from_codes(column.name, column.filled_codes, levels)
+    return text_categories(column)
+
+
+def _category(spelled: str) -> Category:
+    return int(spelled) if numbers.WHOLE.fullmatch(spelled) else float(spelled)

@@ -1,0 +1,88 @@
+"""Dates and times as people spell them."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTHS.split(), 1)
+    for length in (3, 4, None)
+}
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?P<half>[ap]m)? *(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_EITHER_ORDER, *_OTHER_SHAPES = (
+    re.compile(_WEEKDAY + shape + _TIME, re.IGNORECASE | re.ASCII)
+    for shape in (
+        # With dots and a short year, 1.2.10 is more often a version.
+        rf"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)(?P<day>\d\d?)(?P<by>[-/.])(?P<month>\d\d?)(?P=by){_YEAR}",
+        r"(?P<year>\d{4})(?P<by>[-/.])(?P<month>\d\d?)(?P=by)(?P<day>\d\d?)",
+        rf"{_DAY}[- /]?{_MONTH},?[- /]?{_YEAR}",
+        rf"{_MONTH}[- ]{_DAY},?[- ]{_YEAR}",
+    )
+)
+
+ISO_DATE = re.compile(r"(?!0000)\d{4}-\d\d-\d\d", re.ASCII)
+ISO_TIMESTAMP = re.compile(ISO_DATE.pattern + r"[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?", re.ASCII)
+
+
+def has_date_shape(text: str) -> bool:
+    return _match(text) is not None
+
+
+def has_either_order(text: str) -> bool:
+    """Whether the text has the shape of 01/02/2024."""
+    return _EITHER_ORDER.fullmatch(text) is not None
+
+
+def shows_day_first(texts: Iterable[str]) -> bool | None:
+    """The order of the first date that fits only one; None if all fit both."""
+    for found in filter(None, map(_EITHER_ORDER.fullmatch, texts)):
+        first, second = int(found["day"]), int(found["month"])
+        # Where dots part the numbers, nobody writes the month first.
+        if min(first, second) <= 12 < max(first, second) or found["by"] == ".":
+            return second <= 12
+    return None
+
+
+def parse_instant(text: str, day_first: bool | None, date_format: str | None) -> date | None:
+    """The date or time; None if the text is none, or leaves its order or its century open."""
+    if date_format:
+        with suppress(ValueError):
+            instant = datetime.strptime(text, date_format)
+            return instant if re.search("%[HIXcz]", date_format) else instant.date()
+    found = _match(text)
+    if found is None or len(found["year"]) < 4:
+        return None
+    day, month = (
+        int(found["day"]),
+        _MONTH_NUMBERS.get(found["month"].lower()) or int(found["month"]),
+    )
+    if found.re is _EITHER_ORDER and not day_first:
+        if day_first is None and day != month:
+            return None
+        day, month = month, day
+    try:
+        midnight = date(int(found["year"]), month, day)
+        return datetime.fromisoformat(f"{midnight}T{_clock(found)}") if found["hour"] else midnight
+    except ValueError:
+        return None
+
+
+def _match(text: str) -> re.Match[str] | None:
+    return next(filter(None, (s.fullmatch(text) for s in (_EITHER_ORDER, *_OTHER_SHAPES))), None)
+
+
+def _clock(found: re.Match[str]) -> str:
+    hour, zone = int(found["hour"]), found["zone"] or ""
+    if found["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (found["half"].lower() == "pm")
+    return f"{hour:02}:{found['minute']}:{found['second'] or '00'}{'Z' if zone.isalpha() else zone}"

@@ -1,0 +1,72 @@
+"""A column of a file as its distinct texts, on which every decision is taken."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+from attrs import frozen
+
+from rulecraft.data.files.infer import numbers
+from rulecraft.data.files.rows import Cells, Sheet
+from rulecraft.errors import RulecraftError
+from rulecraft.support.arrays import Array
+
+
+@frozen(eq=False)
+class TextColumn:
+    """Line i holds `raw[codes[i]]`."""
+
+    sheet: Sheet
+    cells: Cells
+    position: int
+    raw: list[str]
+    codes: Array
+
+    @property
+    def name(self) -> str:
+        return self.sheet.header.names[self.position]
+
+    @cached_property
+    def trimmed(self) -> list[str]:
+        """Each text without the spaces round it; empty if the user says that it means missing."""
+        texts, missing = list(map(str.strip, self.raw)), self.sheet.options.missing
+        return ["" if text in missing else text for text in texts] if missing else texts
+
+    @cached_property
+    def is_filled(self) -> Array:
+        """For each text, whether it is more than a way to write "missing" among numbers."""
+        gaps = map(numbers.GAPS.__contains__, map(str.lower, self.trimmed))
+        return ~np.fromiter(gaps, np.bool_, len(self.raw))
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return list(compress(self.trimmed, self.is_filled.tolist()))
+
+    @cached_property
+    def filled_codes(self) -> Array:
+        """Each row's position in `filled`, or -1."""
+        return np.where(self.is_filled, self.is_filled.cumsum() - 1, -1)[self.codes]
+
+    @property
+    def n_filled(self) -> int:
+        return int(np.count_nonzero(self.filled_codes >= 0))
+
+    def spread(self, values: Array) -> Array:
+        """A value for each row, from one for each filled text."""
+        return (values if self.is_filled.all() else np.append(values, np.nan))[self.filled_codes]
+
+    def rows_with(self, chosen: Sequence[bool]) -> Array:
+        """The rows that hold one of the chosen filled texts."""
+        return np.flatnonzero(np.array([*chosen, False])[self.filled_codes])
+
+    def first_of(self, chosen: Sequence[bool]) -> tuple[str, str]:
+        """The first cell that holds a chosen filled text, and a sentence that says where it is."""
+        row = int(self.rows_with(chosen)[0])
+        text, line = self.trimmed[self.codes[row]], self.cells.line(row)
+        return text, f"Line {line} of {self.sheet.label} has {text!r:.80} in column {self.name!r}"
+
+    def refuse(self, chosen: Sequence[bool], reason: Callable[[str], str]) -> None:
+        if any(chosen):
+            text, place = self.first_of(chosen)
+            raise RulecraftError(f"{place}, {reason(text)}.")

@@ -1,0 +1,113 @@
+"""The learner: stop, choose, split, recurse. Each call handles all the nodes at one depth."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol, TypeVar
+
+from attrs import define
+
+from rulecraft.learn.split.constraints import Constraints
+from rulecraft.learn.split.finder import SplitCandidates, Splits
+from rulecraft.learn.summaries import Summary
+from rulecraft.model.nodes import Node, Split
+from rulecraft.model.questions import Question, branch_count
+from rulecraft.support.arrays import Ints, Mask
+
+T = TypeVar("T")
+Q = TypeVar("Q")
+
+
+def grow(
+    level: "Level",
+    search: "Search",
+    constraints: Constraints,
+    build: "Builder[T, Q]",
+    depth: int = 0,
+) -> T:
+    """A tree for each node of the level, in the form that `build` gives trees."""
+    level = level.opening(constraints.splittable(level.summary, depth))
+    if not len(level.open):
+        return build.leaves(level)
+    splits, deeper = search.choose(level, depth)
+    if not len(splits):
+        return build.leaves(level)
+    questions = build.questions(level, splits)
+    children = grow(level.divide(splits), deeper, constraints, build, depth + 1)
+    return build.branches(level, splits, questions, children)
+
+
+class Level(Protocol):
+    """The nodes at one depth, with their rows."""
+
+    @property
+    def summary(self) -> Summary: ...
+
+    @property
+    def open(self) -> Ints:
+        """The nodes that `candidates` looks at."""
+
+    def opening(self, nodes: Ints) -> "Level":
+        """This level, ready to search these nodes."""
+
+    def candidates(self, allowed: Mask | None = None) -> SplitCandidates:
+        """Each open node's best split on each column, or on those allowed: [node, column]."""
+
+    def questions(self, splits: Splits) -> list[Question]: ...
+
+    def divide(self, splits: Splits) -> "Level":
+        """The next level: the children of these splits, in order. It takes over the `Lease`."""
+
+
+class Search(Protocol):
+    def choose(self, level: Level, depth: int) -> tuple[Splits, "Search"]:
+        """The splits to make among a level's open nodes, and the search for their children."""
+
+
+class Builder(Protocol[T, Q]):
+    """Makes a level's trees: as frozen nodes for a model, or as arrays for a trial."""
+
+    def leaves(self, level: Level) -> T: ...
+
+    def questions(self, level: Level, splits: Splits) -> Q:
+        """What `branches` will need to know of the splits, taken before the rows move."""
+
+    def branches(self, level: Level, splits: Splits, questions: Q, children: T) -> T: ...
+
+
+class AsNodes:
+    def leaves(self, level: Level) -> Sequence[Node]:
+        return level.summary.leaves()
+
+    def questions(self, level: Level, splits: Splits) -> dict[int, Question]:
+        return dict(zip(splits.nodes.tolist(), level.questions(splits), strict=True))
+
+    def branches(
+        self, level: Level, splits: Splits, questions: dict[int, Question], children: Sequence[Node]
+    ) -> Sequence[Node]:
+        return branched(level.summary.leaves(), questions, children)
+
+
+def branched(
+    leaves: Sequence[Node], questions: Mapping[int, Question], children: Sequence[Node]
+) -> list[Node]:
+    """The leaves, with each one that has a question made a split over the next few children."""
+    nodes, below, end = list(leaves), tuple(children), 0
+    for i, question in questions.items():
+        start, end = end, end + branch_count(question)
+        nodes[i] = Split(question, below[start:end], nodes[i].stats, nodes[i].value)
+    return nodes
+
+
+@define
+class Lease:
+    """The right to a tree's working memory, which each level reorders and passes to the next."""
+
+    held: bool = True
+
+    def check(self) -> None:
+        if not self.held:
+            raise RuntimeError("This level has been grown already. Ask the source for a new root.")
+
+    def pass_on(self) -> "Lease":
+        self.check()
+        self.held = False
+        return Lease()

@@ -1,0 +1,105 @@
+"""Training rows held in memory."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from attrs import evolve, frozen
+
+from rulecraft.data.table import Series, Table
+from rulecraft.data.targets import Target
+from rulecraft.learn.memory.levels import RowLevel, Workspace
+from rulecraft.learn.memory.sorting import sorted_lists
+from rulecraft.learn.split.buffers import Lists
+from rulecraft.learn.split.constraints import Constraints
+from rulecraft.learn.summaries import group_stats, on_grid
+from rulecraft.model.schema import Column, Schema
+from rulecraft.model.stats import Stats
+from rulecraft.model.tree import Tree
+from rulecraft.scoring.predict import leaf_index
+from rulecraft.support.arrays import NO_FLOATS, Floats, Ints
+from rulecraft.support.threads import Pool
+
+_ORDERED_OBSERVATIONS = 500
+_MOST_OBSERVATIONS = 1_000_000
+_PART_ROWS = 2**15
+
+
+@frozen(eq=False)
+class MemorySource:
+    """Some `rows` of the features (None for all), with a target and a weight for each row."""
+
+    schema: Schema
+    features: tuple[Series, ...]
+    target: Target
+    weights: Floats | None
+    rows: Ints | None = None
+    weights_are_counts: bool = False
+
+    copies_rows = is_concurrent = True
+
+    @property
+    def weight(self) -> float:
+        return self.n_rows if self.weights is None else float(self.weights.sum())
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.target.values)
+
+    def root(self, constraints: Constraints, pool: Pool) -> RowLevel:
+        n_classes, values = len(self.schema.classes), self.target.values
+        columns = [series.values for series in self.features]
+        entries = sorted_lists(columns, self.rows, values if n_classes else None, pool)
+        branch_of = np.empty(self.n_rows, np.uint8 if constraints.most_branches < 256 else np.int32)
+        space = Workspace(self.schema, columns, self.rows, constraints, pool, branch_of)
+        y = NO_FLOATS if n_classes else np.array(values)
+        lists = Lists(entries, np.array([0]), np.array([self.n_rows]), y, on_grid(self.weights))
+        return RowLevel(lists, space.summary(lists), space)
+
+    def subset(self, rows: Ints) -> "MemorySource":
+        """These observations."""
+        weights = None if self.weights is None or self.weights_are_counts else self.weights[rows]
+        target = evolve(self.target, values=self.target.values[rows])
+        origins = rows if self.rows is None else self.rows[rows]
+        return MemorySource(self.schema, self.features, target, weights, origins)
+
+    def observations(self) -> Ints:
+        """The row of each observation: what folds deal out and bootstraps draw.
+
+        A small table is first sorted by its values, so that the order of its rows does not matter.
+        """
+        rows, size = np.arange(self.n_rows), self.weight if self.weights_are_counts else self.n_rows
+        if size <= _ORDERED_OBSERVATIONS and self.rows is None:
+            keys = [*(each.values for each in self.features), self.target.values]
+            rows = np.lexsort(
+                keys if self.weights is None or self.weights_are_counts else [self.weights, *keys]
+            )
+        if self.weights is None or not self.weights_are_counts:
+            return rows
+        copies = np.ceil(self.weights[rows] * min(1.0, _MOST_OBSERVATIONS / size))
+        return rows.repeat(copies.astype(np.int64))
+
+    def folds(self, count: int, seed: int) -> Iterator[tuple["MemorySource", "MemorySource"]]:
+        """Observations are shuffled, then dealt class by class, so rare classes spread evenly."""
+        rows = self.observations()
+        order = np.random.default_rng(seed).permutation(len(rows))
+        if self.schema.classes:
+            order = order[np.argsort(self.target.values[rows[order]], kind="stable")]
+        fold_of = np.empty(len(rows), dtype=np.uint8)
+        fold_of[order] = np.arange(len(rows)) % count
+        del order
+        for fold in range(count):
+            yield self.subset(rows[fold_of != fold]), self.subset(rows[fold_of == fold])
+
+    def leaf_stats(self, tree: Tree) -> Sequence[Stats]:
+        parts = self.tables(tree.tested_columns)
+        reached = np.concatenate([leaf_index(tree, part, threads=1) for part in parts])
+        return group_stats(reached, tree.n_leaves, self.target, self.weights)
+
+    def tables(self, columns: Sequence[Column]) -> Iterator[Table]:
+        """These columns, in parts that are cheap to copy."""
+        names = {column.name for column in columns}
+        tested = [each for each in self.features if each.column.name in names]
+        for start in range(0, self.n_rows, _PART_ROWS):
+            stop = min(start + _PART_ROWS, self.n_rows)
+            part = slice(start, stop) if self.rows is None else self.rows[start:stop]
+            yield Table.of((each.take(part) for each in tested), stop - start)

@@ -1,0 +1,1 @@
+"""Making a grown tree smaller and steadier: pruning, cross-validation and shrinkage."""

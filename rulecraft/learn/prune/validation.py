@@ -1,0 +1,144 @@
+"""Choosing a tree's size and shrinkage by cross-validation.
+
+The constants here were chosen on tables other than those of the benchmark.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from attrs import evolve, frozen
+
+from rulecraft.learn.prune.path import PruningPath, path_for
+from rulecraft.learn.prune.shrinkage import shrunk_values
+from rulecraft.learn.search.greedy import greedy_tree
+from rulecraft.learn.summaries import Summary
+from rulecraft.learn.training import Source, Training
+from rulecraft.model.tree import Tree
+from rulecraft.support.arrays import Floats
+from rulecraft.support.threads import ALONE, Pool
+
+FOLDS = 5
+_FEW_ROWS = 300
+_MANY_ROWS = 100_000
+_SHRINKAGES = (0.0, 1.0, 2.0, 3.5, 5.0, 7.0, 10.0)
+# The skill that doubling the leaves must add, at a skill of one half. It falls to nothing at
+# both ends, so that a faint signal is kept and a tree that can be perfect is.
+_SKILL_PER_DOUBLING = 0.028
+# Once the first fold has suggested a size, the other trees grow only this many times as large.
+_HEADROOM = 4
+_LEAST_GROWN = 48
+# The best of many useless splits gains about this many times what a single one does.
+_BEST_OF_MANY = 8.0
+
+
+@frozen(eq=False)
+class Size:
+    """The chosen step on the pruning path of the `greedy` tree, which grew to `most_leaves`."""
+
+    n_leaves: int
+    alpha: float
+    shrinkage: float
+    greedy: PruningPath
+    most_leaves: int
+
+
+@frozen(eq=False)
+class Fold:
+    """A tree grown on some rows, and the tallies of the held-out rows at each of its nodes."""
+
+    training: Training
+    path: PruningPath
+    truth: Summary
+
+    @staticmethod
+    def of(training: Training, tree: Tree, held_out: Source) -> "Fold":
+        path = path_for(tree, training.constraints)
+        return Fold(training, path, path.arrays.at_every_node(held_out.leaf_stats(tree)))
+
+    def values(self) -> Iterator[Floats]:
+        """The nodes' values under each shrinkage."""
+        return shrunk_values(self.path, self.training.constraints, _shrinkages(self.training))
+
+    def losses(self, alphas: Floats) -> Floats:
+        """The held-out loss of the tree pruned at each alpha: [shrinkage, alpha]."""
+        arrays = self.path.arrays
+
+        def along_path(values: Floats) -> Floats:
+            as_leaf = self.training.loss.held_out(values, self.truth)
+            changes = np.where(arrays.branches > 0, arrays.over_children(as_leaf) - as_leaf, 0.0)
+            return np.asarray(as_leaf[0] + self.path.sum_kept(changes, alphas))
+
+        return np.array(list(map(along_path, self.values())))
+
+
+def cross_validate(training: Training) -> Size:
+    """The size and shrinkage that do best on held-out rows. The folds grow greedy trees."""
+    settings, steps = training.settings, progress_steps(training)
+    most = settings.max_leaves or int(np.clip(training.n_observations // 20, 64, 1024))
+
+    def greedy_fold(pair: tuple[Source, Source], pool: Pool = ALONE) -> Fold:
+        own = evolve(training, source=pair[0], max_leaves=most, pool=pool)
+        return Fold.of(own, greedy_tree(own), pair[1])
+
+    pairs = deal_folds(training)
+    folds = [greedy_fold(pair, training.pool) for pair in islice(pairs, 1)]
+    settings.report(1, steps)
+    if folds:
+        suggested = _best_size(training, folds[0].path, folds, most).n_leaves
+        most = min(most, max(_HEADROOM * suggested, _LEAST_GROWN))
+    folds += (training.pool if training.source.is_concurrent else ALONE).map(
+        greedy_fold, list(pairs)
+    )
+    settings.report(steps - 1, steps)
+    whole = greedy_tree(evolve(training, max_leaves=most))
+    return _best_size(training, path_for(whole, training.constraints), folds, most)
+
+
+def fold_count(training: Training) -> int:
+    """A small table is dealt into folds three times; for a large one, a single fold is enough."""
+    size = training.n_observations
+    return 3 * FOLDS if size < _FEW_ROWS else FOLDS if size < _MANY_ROWS else 1
+
+
+def progress_steps(training: Training) -> int:
+    """A step for each fold, and one for the final tree."""
+    return fold_count(training) + 1
+
+
+def deal_folds(training: Training) -> Iterator[tuple[Source, Source]]:
+    """The training rows and the held-out rows of each fold."""
+    source, seed = training.source, training.settings.seed
+    dealt = (pair for repeat in range(3) for pair in source.folds(FOLDS, 3 * seed + repeat))
+    wanted = islice(dealt, fold_count(training))
+    return ((kept, held_out) for kept, held_out in wanted if kept.n_rows and held_out.n_rows)
+
+
+def _shrinkages(training: Training) -> Sequence[float]:
+    given = training.settings.shrinkage
+    return _SHRINKAGES if given is None else [given]
+
+
+def _best_size(training: Training, path: PruningPath, folds: Sequence[Fold], most: int) -> Size:
+    """The best step of the path. Unless the user has set a size, leaves must earn their keep."""
+    # The tree is the same between two alphas, so their geometric mean stands for it, as in CART.
+    roots = np.sqrt(np.unique(path.alphas[path.alphas > 0])[::-1])
+    alphas = np.concatenate([[np.inf], roots[:-1] * roots[1:], [0.0][: len(roots)]])
+    amounts, n_leaves = _shrinkages(training), path.n_leaves(alphas)
+    losses = sum((fold.losses(alphas) for fold in folds), np.zeros((len(amounts), len(alphas))))
+    # As shares of a constant's loss, and rounded so that the order of the sums breaks no ties.
+    shares = np.round(losses / (losses[0, 0] or 1.0), 9)
+    least = shares.min(axis=0)
+    skill = np.clip(1 - least.min(), 0, 1)
+    per_doubling = _SKILL_PER_DOUBLING * (4 * skill * (1 - skill)) ** 0.25
+    penalties = 0 if training.settings.max_leaves else per_doubling * np.log2(n_leaves)
+    step = int(np.argmin(least + penalties))
+    alpha = float(alphas[step]) if step else _alpha_beyond_chance(training, path)
+    return Size(int(n_leaves[step]), alpha, amounts[int(shares[:, step].argmin())], path, most)
+
+
+def _alpha_beyond_chance(training: Training, path: PruningPath) -> float:
+    """Where no greedy split held up, one from lookahead must gain twice what they or chance did."""
+    summary = path.arrays.summary
+    chance = _BEST_OF_MANY * training.constraints.noise(summary)[0] / summary.weights[0]
+    return 2 * float(max(path.alphas[0], chance))

@@ -1,0 +1,1 @@
+"""Strategies that choose a level's splits: greedy, best first and lookahead."""

@@ -1,0 +1,1 @@
+"""The split finder: each node's best split on each column, exactly."""

@@ -1,0 +1,224 @@
+"""The exact search for a threshold, compiled.
+
+Adding rows to a tally never lowers its cost. So no cut inside a block of rows can beat the cost of
+the rows before the block plus that of the rows after it. The search tries about √n cuts, and looks
+between two of them only if that bound could still win: a branch and bound over the sorted list.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
+
+from rulecraft.learn.split import buffers
+from rulecraft.learn.split.buffers import RANK_SHIFT, Code, Lists, OpenNode, Scoring, Scratch
+from rulecraft.learn.split.chunks import Chunk
+from rulecraft.learn.split.tallies import N_LOG_N, add_rows, copy_tally, n_log_n, sides
+from rulecraft.support.arrays import Ints
+from rulecraft.support.compiling import kernel, step
+
+_SHORT_BLOCK = 256
+
+
+@step
+def block_end(entries: Ints, low: int, size: int, high: int) -> int:
+    """A place near `low + size` where the value changes."""
+    end = low + size
+    if end >= high:
+        return high
+    rank = entries[at(end)] >> RANK_SHIFT
+    if entries[at(end - 1)] >> RANK_SHIFT != rank:
+        return end
+    # `end` is inside a run of equal values. Bisect for the run's start or, if it is the block's
+    # first run, for its end.
+    forward = entries[at(low)] >> RANK_SHIFT == rank
+    place, span = (end, high - end) if forward else (low, size)
+    while span > 1:
+        half = span >> 1
+        place += half * (entries[at(place + half)] >> RANK_SHIFT < rank + forward)
+        span -= half
+    return place + 1
+
+
+@step
+def open_node(lists: Lists, nodes: buffers.Nodes, found: buffers.Found, i: int) -> OpenNode:
+    own = nodes.open[i]
+    return OpenNode(
+        lists.starts[own],
+        lists.stops[own],
+        nodes.totals[own],
+        nodes.tolerances[own],
+        nodes.centres[own] if len(nodes.centres) else 0.0,
+        nodes.penalties[own] if len(nodes.penalties) else 0.0,
+        nodes.windows[i, 0] if len(nodes.windows) else 0,
+        nodes.windows[i, 1] if len(nodes.windows) else buffers.MISSING_RANK,
+        found.costs[i],
+        found.cuts[i],
+        found.lowest[i : i + 1],
+    )
+
+
+@step
+def _could_win(block: Any, node: OpenNode, scoring: Scoring) -> bool:
+    if not scoring.every_column and block.bound > node.lowest[0] + 2 * node.tolerance:
+        return False
+    earlier = block.low - node.start < node.cuts[at(block.column)].size
+    margin = node.tolerance if earlier else -node.tolerance
+    return bool(block.bound < node.costs[at(block.column)] + margin)
+
+
+@step
+def _is_hopeless(lists: Lists, node: OpenNode, scoring: Scoring, work: Scratch, block: Any) -> bool:
+    """Whether no cut in a short block can win, in the commonest case: plain counts of two classes.
+
+    There, looking every cut's entropy up without a branch is quicker than bounding any.
+    """
+    entries, size = lists.entries[at(block.column)], node.stop - node.start
+    plain = (
+        scoring.criterion == Code.ENTROPY and not len(lists.weights) and not scoring.every_column
+    )
+    if not (len(scoring.pair) and plain and block.high - block.low <= _SHORT_BLOCK):
+        return False
+    if size >= len(N_LOG_N) or entries[at(node.stop - 1)] >> RANK_SHIFT == buffers.MISSING_RANK:
+        return False
+    ones, all_ones, least, table = int(work.left[1]), int(node.total[1]), np.inf, N_LOG_N
+    for n in range(block.low - node.start + 1, block.high - node.start + 1):
+        ones += entries[at(node.start + n - 1)] & 1
+        inside = table[at(n)] - table[at(ones)] - table[at(n - ones)]
+        rest, others = size - n, all_ones - ones
+        least = min(least, inside + table[at(rest)] - table[at(others)] - table[at(rest - others)])
+    if least <= node.lowest[0] + 2 * node.tolerance:
+        return False
+    node.costs[at(block.column)] = min(least, node.costs[at(block.column)])
+    return True
+
+
+@step
+def _scan(
+    lists: Lists, node: OpenNode, scoring: Scoring, work: Scratch, block: Any, stacked: int
+) -> int:
+    """Try some cuts in a block, and stack the blocks between them that could still win.
+
+    `work.left` sums the rows before the block. Returns the new height of the stack.
+    """
+    column, low, high = at(block.column), block.low, block.high
+    start, stop, total, tolerance = node.start, node.stop, node.total, node.tolerance
+    least_rank, most_rank = node.least_rank, node.most_rank
+    entries, cut, criterion = lists.entries[column], node.cuts[column], scoring.criterion
+    left, missing = work.left, work.missing[column % at(buffers.COLUMN_GROUP)]
+    width = len(scoring.pair) or len(total)
+    has_missing = entries[at(stop - 1)] >> RANK_SHIFT == buffers.MISSING_RANK
+    # A user's impurity may break the bound, so with one every cut is tried.
+    size = 1 if criterion == Code.CUSTOM else max(1, int(0.7 * math.sqrt(high - low)))
+    best = node.costs[column]
+    before = (
+        sides(left, work.nothing, total, criterion, width, work.callback)[0] if low > start else 0.0
+    )
+    before_too = (
+        sides(left, missing, total, criterion, width, work.callback)[0] if has_missing else 0.0
+    )
+    while low < high:
+        end = block_end(entries, low, size, high)
+        first_rank, rank = entries[at(low)] >> RANK_SHIFT, entries[at(end - 1)] >> RANK_SHIFT
+        copy_tally(work.tallies[at(stacked)], left, width)
+        add_rows(lists, entries, low, end, node.centre, left, width)
+        bound = np.inf
+        for missing_left in range(1 + has_missing):
+            extra = missing if missing_left else work.nothing
+            inside, outside, weight, rest = sides(
+                left, extra, total, criterion, width, work.callback
+            )
+            if missing_left:
+                bound, before_too = min(bound, before_too + outside), inside
+            else:
+                bound, before = before + outside, inside
+            cost = inside + outside
+            if (
+                not cost < best + (tolerance if end - start < cut.size else -tolerance)
+                or end == stop
+            ):
+                continue
+            if min(weight, rest) < scoring.least_weight or not least_rank <= rank <= most_rank:
+                continue
+            if entries[at(end)] >> RANK_SHIFT == buffers.MISSING_RANK:
+                if missing_left:
+                    continue
+            elif scoring.directions[column]:
+                part = left[1] + extra[1]
+                if scoring.directions[column] * (part / weight - (total[1] - part) / rest) > 0:
+                    continue
+            best = node.costs[column] = cost
+            cut.size, cut.branches, cut.heaviest = end - start, 2, rest > weight
+            cut.missing = 1 - missing_left if has_missing else cut.heaviest
+            node.lowest[0] = min(cost, node.lowest[0])
+            if scoring.every_column:
+                cut.information = n_log_n(weight + rest) - n_log_n(weight) - n_log_n(rest)
+        inner = work.blocks[at(stacked)]
+        inner.column, inner.low, inner.high, inner.bound = column, low, end, bound
+        holds_cuts = (first_rank < rank) & (first_rank <= most_rank) & (rank > least_rank)
+        stacked += holds_cuts & _could_win(inner, node, scoring)
+        low = end
+    return stacked
+
+
+@step
+def _open_column(
+    lists: Lists, node: OpenNode, scoring: Scoring, work: Scratch, column: int, block: Any
+) -> None:
+    """Make a column's rows with a value into a block, and sum those without one."""
+    entries, missing = lists.entries[at(column)], work.missing[at(column % buffers.COLUMN_GROUP)]
+    low, high, width = node.start, node.stop, len(scoring.pair) or len(missing)
+    if entries[at(high - 1)] >> RANK_SHIFT == buffers.MISSING_RANK:
+        while high > low and entries[at(high - 1)] >> RANK_SHIFT == buffers.MISSING_RANK:
+            high -= 1
+        copy_tally(missing, work.nothing, width)
+        add_rows(lists, entries, high, node.stop, node.centre, missing, width)
+    elif entries[at(low)] >> RANK_SHIFT == entries[at(high - 1)] >> RANK_SHIFT:
+        high = low
+    for i in range(low + 1, high if scoring.every_column else 0):
+        node.cuts[column].choices += (entries[i] ^ entries[i - 1]) >> RANK_SHIFT > 0
+    block.column, block.low, block.high = column, low, high
+    copy_tally(work.left, work.nothing, width)
+
+
+@step
+def is_allowed(nodes: buffers.Nodes, i: int, column: int) -> bool:
+    return not len(nodes.allowed) or bool(nodes.allowed[at(i), at(column)])
+
+
+@kernel
+def search_ordered(
+    lists: Lists,
+    nodes: buffers.Nodes,
+    scoring: Scoring,
+    found: buffers.Found,
+    work: Scratch,
+    chunk: Chunk,
+) -> None:
+    """Search a chunk's ordered columns.
+
+    A group of columns is scanned coarsely first, so that a good cut rules out most finer work.
+    """
+    for i in range(chunk.first_node, chunk.last_node):
+        node, column, stacked = open_node(lists, nodes, found, i), chunk.first_column, 0
+        while column < chunk.last_column or stacked:
+            group_done = (column - chunk.first_column) % buffers.COLUMN_GROUP == 0
+            if stacked and (group_done or column == chunk.last_column):
+                stacked -= 1
+                if not _could_win(work.blocks[at(stacked)], node, scoring):
+                    continue
+                copy_tally(
+                    work.left, work.tallies[at(stacked)], len(scoring.pair) or len(work.left)
+                )
+            else:
+                column += 1
+                if scoring.slots[at(column - 1)] >= 0 or not is_allowed(nodes, i, column - 1):
+                    continue
+                _open_column(lists, node, scoring, work, column - 1, work.blocks[at(stacked)])
+            if _is_hopeless(lists, node, scoring, work, work.blocks[at(stacked)]):
+                continue
+            scanned = at(work.blocks[at(stacked)].column)
+            stacked = _scan(lists, node, scoring, work, work.blocks[at(stacked)], stacked)
+            if node.costs[scanned] <= node.tolerance and not scoring.every_column:
+                column = chunk.last_column  # no later column can beat a perfect split

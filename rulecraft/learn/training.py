@@ -1,0 +1,132 @@
+"""What every stage of a fit reads: the rows, the options, the loss and the threads."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, singledispatch
+from typing import Protocol
+
+import numpy as np
+from attrs import evolve, frozen
+
+from rulecraft.errors import RulecraftError
+from rulecraft.learn.grow import Level
+from rulecraft.learn.loss import Loss, default_loss, loss_for
+from rulecraft.learn.memory.reading import memory_source
+from rulecraft.learn.settings import Criterion, Settings
+from rulecraft.learn.split.constraints import Constraints, constraints_for
+from rulecraft.model.schema import Schema, Task
+from rulecraft.model.stats import Stats
+from rulecraft.model.tree import Tree
+from rulecraft.support.arrays import Floats, Ints
+from rulecraft.support.options import as_typed
+from rulecraft.support.threads import ALONE, Pool, thread_pool
+
+
+class Source(Protocol):
+    """Training rows, wherever they are: in memory or in a database."""
+
+    @property
+    def schema(self) -> Schema: ...
+
+    @property
+    def n_rows(self) -> int: ...
+
+    @property
+    def weight(self) -> float: ...
+
+    @property
+    def weights_are_counts(self) -> bool:
+        """Whether a row stands for as many observations as its weight, and not for one."""
+
+    @property
+    def copies_rows(self) -> bool:
+        """Whether its levels can be copied to try splits on, as lookahead needs."""
+
+    @property
+    def is_concurrent(self) -> bool:
+        """Whether several threads can grow trees from it at once."""
+
+    def root(self, constraints: Constraints, pool: Pool) -> Level:
+        """A fresh level of one node, which holds every row."""
+
+    def folds(self, count: int, seed: int) -> Iterator[tuple["Source", "Source"]]:
+        """The training rows and the held-out rows of each fold."""
+
+    def leaf_stats(self, tree: Tree) -> Sequence[Stats]:
+        """The statistics of the rows that reach each leaf."""
+
+
+@singledispatch
+def open_source(data: object, target: object, settings: Settings) -> Source:
+    """The data as a source. A table that stays in its database registers its own."""
+    return memory_source(data, target, settings)
+
+
+@frozen(eq=False)
+class Training:
+    """`max_leaves` starts as the user's limit. Cross-validation sets others for its trials."""
+
+    source: Source
+    settings: Settings
+    loss: Loss
+    pool: Pool
+    max_leaves: int | None
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        source = self.source
+        return constraints_for(source.schema, self.settings, self.loss, source.weights_are_counts)
+
+    @property
+    def n_observations(self) -> int:
+        return round(self.source.weight) if self.source.weights_are_counts else self.source.n_rows
+
+    def root(self) -> Level:
+        return self.source.root(self.constraints, self.pool)
+
+    def leaf_limits(self, rows: Floats) -> Ints | None:
+        """The most leaves under roots with so many rows; None if only depth limits them."""
+        most, constraints = self.max_leaves, self.constraints
+        if most is None or (constraints.most_branches == 2 and most >= 2**constraints.max_depth):
+            return None
+        return np.minimum(rows, float(most)).astype(np.int64)
+
+
+@contextmanager
+def prepared(
+    data: object, target: object, settings: Settings, for_classes: Criterion = "entropy"
+) -> Iterator[Training]:
+    """The training for a call, whose threads last as long as the block."""
+    chosen = None if settings.criterion is None else loss_for(settings.criterion)
+    settings = evolve(settings, task=_implied_task(settings, chosen))
+    if chosen and chosen.by_ratio and settings.search == "lookahead":
+        raise RulecraftError(
+            f"{as_typed('search', 'lookahead')} conflicts with "
+            f"{as_typed('criterion', chosen.name)}, which scores one split and not a whole tree. "
+            f"Use {as_typed('search', 'greedy')}."
+        )
+    with thread_pool(settings.threads) as pool:
+        source = open_source(data, target, settings)
+        loss = chosen or default_loss(source.schema, for_classes)
+        yield Training(
+            source, settings, loss, pool if loss.slowness == 1 else ALONE, settings.max_leaves
+        )
+
+
+def _implied_task(settings: Settings, loss: Loss | None) -> Task | None:
+    claims: dict[Task, str] = {}
+    if settings.costs is not None:
+        claims["classification"] = as_typed("costs")
+    if settings.prune == "pessimistic":
+        claims["classification"] = as_typed("prune", settings.prune)
+    if loss is not None:
+        named = isinstance(settings.criterion, str)
+        claims[loss.task] = as_typed("criterion", loss.name) if named else "A function as criterion"
+    if settings.task is not None:
+        claims[settings.task] = as_typed("task", settings.task)
+    if len(claims) > 1:
+        raise RulecraftError(
+            f"{claims['classification']} is for classes, which conflicts with "
+            f"{claims['regression']}. Drop one of them."
+        )
+    return next(iter(claims), None)

@@ -1,0 +1,1 @@
+"""Running SQL on an engine, with nothing sent but a SELECT."""

@@ -1,0 +1,120 @@
+"""One row's way through a tree, in words."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from attrs import frozen
+
+from rulecraft.data.conform import conform
+from rulecraft.data.table import Table
+from rulecraft.errors import RulecraftError
+from rulecraft.model.forest import Forest, Model, pick_tree
+from rulecraft.model.nodes import Split
+from rulecraft.model.paths import descend, leaves_before
+from rulecraft.model.questions import Groups, conditions
+from rulecraft.model.schema import Label, Schema, Value
+from rulecraft.model.text import describe, plural, show_name, show_value
+from rulecraft.review.rows import read_rows
+
+
+@frozen
+class Step:
+    """One split on the way: the row's value, the branch it took, and what sent it there."""
+
+    column: str
+    value: Value
+    condition: str
+    decided_by: Literal["value", "missing", "unseen"]
+
+    def __str__(self) -> str:
+        fact = f"{show_name(self.column)} is {show_value(self.value)}"
+        if fact == self.condition:
+            return fact
+        if self.decided_by == "missing":
+            return f"{fact}, and missing values go with {self.condition}"
+        if self.decided_by == "unseen":
+            return f"{fact}, unseen here in training, and unseen values go with {self.condition}"
+        return f"{fact}, so {self.condition}"
+
+
+@frozen(repr=False)
+class Explanation:
+    """The rule that decides a row, and the steps that lead to it."""
+
+    prediction: Label
+    rule: int
+    probabilities: tuple[float, ...]
+    steps: tuple[Step, ...]
+    verdict: str
+
+    def __repr__(self) -> str:
+        return "\n".join([self.verdict, *(f"  {step}" for step in self.steps)])
+
+
+def explain(
+    model: Model, data: object, row: int | None = None, *, tree: int | None = None
+) -> Explanation:
+    """Why a row gets its answer.
+
+    `data` is one row, as a dict or a pandas Series, or a table whose position `row` is the one to
+    explain. Only the columns on the row's way are needed. `tree` picks one of a forest's.
+    """
+    chosen = pick_tree(model, tree, "explain")
+    values = _Row(*_locate(data, row), chosen.schema)
+    way, leaf = descend(chosen.root, values)
+    rule = chosen.rule_ids[leaves_before(way)]
+    prediction, schema = chosen.prediction(leaf), chosen.schema
+    answer = chosen.show_answer(leaf)
+    if not isinstance(model, Forest):
+        claim = f"{show_name(schema.target or 'The prediction')} is {answer}"
+    else:
+        claim = f"Tree {tree} {'adds' if model.combination.adds else 'says'} {answer}"
+    notes = [
+        chosen.show_support(leaf),
+        "" if leaf.label is None else "set by hand",
+    ]
+    support = f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
+    steps = tuple(_step(split, i, values[split.question.column], schema) for split, i in way)
+    shares = leaf.value if schema.classes else ()
+    return Explanation(prediction, rule, shares, steps, f"{claim} by rule {rule}{support}")
+
+
+class _Row(dict[str, Value]):
+    """A row whose values are read when a split asks for them."""
+
+    def __init__(self, table: Table, position: int, schema: Schema) -> None:
+        self.table, self.rows, self.schema = table, [position], schema
+
+    def __missing__(self, name: str) -> Value:
+        (series,) = conform(self.table, [self.schema.column(name)])
+        self[name] = series.take(self.rows).to_list()[0]
+        return self[name]
+
+
+def _locate(data: object, row: int | None) -> tuple[Table, int]:
+    if getattr(data, "ndim", None) == 1 and hasattr(data, "to_dict"):
+        data = data.to_dict()
+    if isinstance(data, Mapping):
+        holds_columns = any(
+            hasattr(value, "__len__") and not isinstance(value, str) for value in data.values()
+        )
+        data = data if holds_columns else [data]
+    table = read_rows(data)
+    if row is None and table.n_rows == 1:
+        return table, 0
+    if row is None or row not in range(-table.n_rows, table.n_rows):
+        raise RulecraftError(
+            f"The data has {plural(table.n_rows, 'row')}. "
+            f"Say which to explain with row=, from 0 to {table.n_rows - 1}."
+        )
+    return table, int(row)
+
+
+def _step(split: Split, branch: int, value: Value, schema: Schema) -> Step:
+    question = split.question
+    words = describe(conditions(question)[branch], schema.column(question.column), missing=False)
+    if value is None:
+        return Step(question.column, value, words, "missing")
+    if isinstance(question, Groups) and value not in question.groups[branch]:
+        return Step(question.column, value, words, "unseen")
+    return Step(question.column, value, words, "value")

@@ -1,0 +1,1 @@
+"""What any program needs: threads, compiled loops, atomic files, options and listings."""
