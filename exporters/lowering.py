@@ -9,12 +9,11 @@ from typing import NamedTuple, assert_never
 
 from attrs import evolve, frozen
 
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present, holds
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
 from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.outputs import Answer, Output, exactly
 from rulecraft.model.questions import Groups, IsMissing, conditions
 from rulecraft.model.schema import Bound, Category, Column, Schema
-from rulecraft.model.stats import Stats
 from rulecraft.model.tree import Tree
 
 
@@ -58,14 +57,14 @@ Test = Comparison | Membership | NullTest
 
 
 class Branches(NamedTuple):
-    """Cases to try in turn, then the answer for the rows that pass none, and their statistics.
+    """Cases to try in turn, then the answer for the other rows, and its `support` in words.
 
     `nesting` counts the levels of cases from here down: 0 for a bare answer.
     """
 
     cases: Sequence[tuple[Test, "Branches"]]
     answer: Answer
-    stats: Stats
+    support: str
     nesting: int
 
 
@@ -73,18 +72,16 @@ def lower_condition(
     condition: Condition, column: Column, *, present: bool = False
 ) -> tuple[Test, ...]:
     """The tests that must all pass: two for a range. `present` rules out missing values."""
-    if_missing = None if present else holds(condition, None)
+    if_missing = None if present else condition.missing
     match condition:
-        case Missing() | Present():
-            return (NullTest(column, isinstance(condition, Present)),)
         case Interval(_, above, at_most):
-            ends = (True, above), (False, at_most)
-            return tuple(
-                [Comparison(column, side, end, if_missing) for side, end in ends if end is not None]
-            )
+            upper = () if at_most is None else (Comparison(column, False, at_most, if_missing),)
+            return upper if above is None else (Comparison(column, True, above, if_missing), *upper)
         case Among(_, values) | NotAmong(_, values):
             negated = isinstance(condition, NotAmong)
             return (Membership(column, negated, column.in_order(values), if_missing),)
+        case Missing() | Present():
+            return (NullTest(column, isinstance(condition, Present)),)
         case _:
             assert_never(condition)
 
@@ -113,7 +110,7 @@ def lower(tree: Tree, output: Output, spare_nesting: int | None = None) -> Branc
 
     whole = tree.fold_rules(on_leaf, _joined)
     spare = spare_nesting and min(spare_nesting, whole.n_leaves.bit_length() - 1)
-    return _branches(whole, tree.schema, frozenset(), spare)
+    return _branches(whole, tree.schema, output, frozenset(), spare)
 
 
 class _Subtree(NamedTuple):
@@ -129,13 +126,16 @@ class _Subtree(NamedTuple):
 def _joined(split: Split, children: list[_Subtree]) -> _Subtree:
     *_, second, deepest = sorted([child.nesting for child in children])
     answer = children[0].answer
-    if not deepest and len({exactly(child.answer) for child in children}) == 1:
+    alike = not deepest and answer == children[1].answer
+    if alike and len({exactly(child.answer) for child in children}) == 1:
         return _Subtree(split, (), answer, 0, 1)
     n_leaves = sum([child.n_leaves for child in children])
     return _Subtree(split, children, answer, max(deepest, second + 1), n_leaves)
 
 
-def _branches(at: _Subtree, schema: Schema, present: frozenset[str], spare: int | None) -> Branches:
+def _branches(
+    at: _Subtree, schema: Schema, output: Output, present: frozenset[str], spare: int | None
+) -> Branches:
     """`present` names the columns whose missing values have already gone another way."""
     cases = []
     while at.children:
@@ -145,14 +145,14 @@ def _branches(at: _Subtree, schema: Schema, present: frozenset[str], spare: int 
         for condition, child in tested:
             (test,) = lower_condition(condition, column, present=column.name in present)
             without_missing = present | {column.name}
-            if holds(condition, None):
+            if condition.missing:
                 inside, present = present, without_missing
             else:
                 inside = without_missing
-            cases.append((test, _branches(child, schema, inside, spare and spare - 1)))
+            cases.append((test, _branches(child, schema, output, inside, spare and spare - 1)))
         at = rest
     nesting = 1 + max([then.nesting for _, then in cases]) if cases else 0
-    return Branches(cases, at.answer, at.node.stats, nesting)
+    return Branches(cases, at.answer, output.support(at.node.stats, schema, at.answer), nesting)
 
 
 def _in_turn(

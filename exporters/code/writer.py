@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from attrs import frozen
 
@@ -138,46 +138,42 @@ class Writer(ABC):
 
     def _tree_body(self, output: Output, gives: object) -> Lines:
         (tree,) = simplified(self.model, output).trees
-        return [*self._reads(tree), *self._statements(lower(tree, output), output, gives, INDENT)]
+        return [*self._reads(tree), *self._statements(lower(tree, output), gives, INDENT)]
 
     def _reads(self, small: Model) -> Lines:
         used = {column.name for column in small.tested_columns}
         columns = sorted(self.model.tested_columns, key=lambda column: column.name not in used)
         return [line for column in columns for line in self.read(column, column.name in used)]
 
-    def _statements(self, branches: Branches, output: Output, gives: object, indent: str) -> Lines:
-        def comment(end: Branches) -> str:
-            return output.support(end.stats, self.model.schema, end.answer)
-
-        cases, answer, lines = branches.cases, branches.answer, []
+    def _statements(self, branches: Branches, gives: object, indent: str) -> Lines:
+        cases, answer, comment, _ = branches
         if gives is bool and cases and not cases[-1][1].cases and cases[-1][1].answer != answer:
             # The last test only picks True or False, so it is the answer itself.
             *cases, (test, then) = cases
-            ends = {then.answer: comment(then), answer: comment(branches)}
+            ends = {then.answer: then.support, answer: comment}
             both = "; ".join(f"{truth}: {ends[truth]}" for truth in (True, False) if ends[truth])
             ending = self.give(
                 indent, self.test(test if then.answer else opposite(test), indent), both
             )
         elif isinstance(answer, tuple):
-            ending = self.give(indent, list(map(self.literal, answer)), comment(branches))
+            ending = self.give(indent, list(map(self.literal, answer)), comment)
         else:
-            ending = self.give(indent, self.literal(answer), comment(branches))
-        for name, alike in groupby(cases, _looked_up_column):
+            ending = self.give(indent, self.literal(answer), comment)
+        lines: Lines = []
+        many = len(cases) > _MOST_CASES_TESTED
+        for name, alike in groupby(cases, _looked_up_column) if many else [(None, cases)]:
             run = list(alike)
             if name is not None and len(run) > _MOST_CASES_TESTED:
                 entries = [
-                    Entry(key, then.answer, comment(then))
+                    Entry(key, then.answer, then.support)
                     for test, then in run
-                    if isinstance(test, Membership)
-                    for key in test.listed
+                    for key in cast(Membership, test).listed
                 ]
                 lines += self.look_up(indent, run[0][0].column, entries, gives)
                 continue
             for test, then in run:
                 code = self.test(test, indent)
-                lines += self.if_then(
-                    indent, code, self._statements(then, output, gives, indent + INDENT)
-                )
+                lines += self.if_then(indent, code, self._statements(then, gives, indent + INDENT))
         return lines + ending
 
     def _forest_body(self, output: Output, gives: object) -> Lines:
@@ -208,7 +204,7 @@ class Writer(ABC):
         summary = "For each tree, the rule id and the values of the leaf that the row reaches."
         yield Function("_leaves", summary, list[LEAF], [*self._reads(small), *self.leaves(calls)])
         for name, tree in trees.items():
-            body = self._statements(lower(tree, output), output, LEAF, INDENT)
+            body = self._statements(lower(tree, output), LEAF, INDENT)
             yield Function(name, "", LEAF, body, tree.tested_columns)
 
 

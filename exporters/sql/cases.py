@@ -45,7 +45,7 @@ class Cases:
         self._check_nesting(branches.nesting + self.in_forest)
 
         def ending(end: Branches) -> str:
-            note = "" if self.in_forest else output.support(end.stats, tree.schema, end.answer)
+            note = "" if self.in_forest else end.support
             # Unlike --, this form of comment survives tools that join lines.
             return self.spelt(end.answer) + (note and f"  /* {note} */")
 

@@ -1,13 +1,14 @@
 """The learner: stop, choose, split, recurse. Each call handles all the nodes at one depth."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Protocol, TypeVar
 
 from attrs import define
 
 from rulecraft.learn.split.constraints import Constraints
 from rulecraft.learn.split.finder import SplitCandidates, Splits
-from rulecraft.learn.summaries import Summary
+from rulecraft.learn.summaries import Summary, many, untrack
 from rulecraft.model.nodes import Node, Split
 from rulecraft.model.questions import Question, branch_count
 from rulecraft.support.arrays import Ints, Mask
@@ -90,10 +91,13 @@ def branched(
     leaves: Sequence[Node], questions: Mapping[int, Question], children: Sequence[Node]
 ) -> list[Node]:
     """The leaves, with each one that has a question made a split over the next few children."""
-    nodes, below, end = list(leaves), tuple(children), 0
-    for i, question in questions.items():
-        start, end = end, end + branch_count(question)
-        nodes[i] = Split(question, below[start:end], nodes[i].stats, nodes[i].value)
+    nodes, below, asked = list(leaves), tuple(children), list(questions.values())
+    ends = accumulate(map(branch_count, asked), initial=0)
+    families, parents = [below[a:b] for a, b in pairwise(ends)], [nodes[i] for i in questions]
+    stats, values = [node.stats for node in parents], [node.value for node in parents]
+    for i, split in zip(questions, many(Split, asked, families, stats, values), strict=True):
+        nodes[i] = split
+        untrack(split.children)
     return nodes
 
 

@@ -1,10 +1,13 @@
 """The statistics of many nodes at once, as arrays, and their frozen form."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
+from ctypes import PYFUNCTYPE, py_object, pythonapi
+from itertools import repeat
 from typing import Any
 
 import numpy as np
-from attrs import field, frozen
+from attrs import field, fields, frozen
 
 from rulecraft.data.targets import Target
 from rulecraft.learn.split.buffers import ROW_SHIFT, Lists
@@ -12,7 +15,8 @@ from rulecraft.model.nodes import Leaf
 from rulecraft.model.stats import Counts, Moments, Stats
 from rulecraft.support.arrays import NO_FLOATS, Array, Floats, Ints, Mask
 
-_MANY_NODES = 200
+_FEW_NODES, _MANY_NODES = 32, 200
+untrack = PYFUNCTYPE(None, py_object)(("PyObject_GC_UnTrack", pythonapi))
 
 
 @frozen(eq=False)
@@ -67,8 +71,8 @@ class Summary:
         if self.is_numeric:
             rows, raw = self.raw[:, 0].astype(np.int64).tolist(), self.raw[:, 1:].T.tolist()
             weighted = _moments(self.tallies, self.means).T.tolist()
-            return list(map(Moments, rows, *raw, *weighted))
-        return list(map(Counts, row_tuples(self.raw.astype(np.int64)), row_tuples(self.tallies)))
+            return many(Moments, rows, *raw, *weighted)
+        return many(Counts, row_tuples(self.raw.astype(np.int64)), row_tuples(self.tallies))
 
     def leaves(self) -> list[Leaf]:
         """Each node as a leaf with its plain estimate. Every node must have some weight."""
@@ -85,7 +89,23 @@ class Summary:
         return list(map(self.take(firsts)._leaves().__getitem__, kinds.tolist()))
 
     def _leaves(self) -> list[Leaf]:
-        return list(map(Leaf, self.stats(), row_tuples(self.estimates)))
+        return many(Leaf, self.stats(), row_tuples(self.estimates), repeat(None))
+
+
+def many(kind: type, first: Sequence[object], *others: Iterable[object]) -> list[Any]:
+    """Frozen values, from a column for each field.
+
+    A large tree has millions, so they are filled a field at a time, with no Python run for each.
+    They can form no cycle, yet the cycle collector would scan them over and over, doubling the
+    time. So they are exempted from it, as a tuple of numbers already is.
+    """
+    if len(first) < _FEW_NODES:
+        return list(map(kind, first, *others))
+    made: list[Any] = list(map(object.__new__, repeat(kind, len(first))))
+    for each, column in zip(fields(kind), (first, *others), strict=True):
+        deque(map(getattr(kind, each.name).__set__, made, column), 0)
+    deque(map(untrack, made), 0)
+    return made
 
 
 def _across(matrix: Floats) -> Floats:

@@ -98,7 +98,8 @@ def prepared(
 ) -> Iterator[Training]:
     """The training for a call, whose threads last as long as the block."""
     chosen = None if settings.criterion is None else loss_for(settings.criterion)
-    settings = evolve(settings, task=_implied_task(settings, chosen))
+    if (task := _implied_task(settings, chosen)) != settings.task:
+        settings = evolve(settings, task=task)
     if chosen and chosen.by_ratio and settings.search == "lookahead":
         raise RulecraftError(
             f"{as_typed('search', 'lookahead')} conflicts with "

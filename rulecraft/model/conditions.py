@@ -1,6 +1,6 @@
 """Conditions: sets of values of one column. `holds` is the definition that every export follows."""
 
-from typing import assert_never
+from typing import ClassVar, assert_never
 
 from attrs import evolve, field, frozen
 
@@ -48,6 +48,7 @@ class Missing:
     """Missing values alone."""
 
     column: str
+    missing: ClassVar[bool] = True
 
 
 @frozen
@@ -55,6 +56,7 @@ class Present:
     """Every value that is not missing."""
 
     column: str
+    missing: ClassVar[bool] = False
 
 
 Condition = Interval | Among | NotAmong | Missing | Present
@@ -62,13 +64,11 @@ Condition = Interval | Among | NotAmong | Missing | Present
 
 def holds(condition: Condition, value: Value) -> bool:
     """Whether the value meets the condition. None is the missing value."""
+    if value is None:
+        return condition.missing
     match condition:
-        case Missing():
-            return value is None
-        case Present():
-            return value is not None
-        case _ if value is None:
-            return condition.missing
+        case Missing() | Present():
+            return not condition.missing
         case Interval(_, above, at_most):
             return (above is None or position(value) > position(above)) and (
                 at_most is None or position(value) <= position(at_most)
@@ -83,7 +83,7 @@ def holds(condition: Condition, value: Value) -> bool:
 
 def intersect(first: Condition, second: Condition) -> Condition | None:
     """The values that meet two conditions on one column, or None if there are none."""
-    missing = holds(first, None) and holds(second, None)
+    missing = first.missing and second.missing
     both: Condition | None = None
     match first, second:
         case Present(), Present():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
+from operator import is_
 from typing import TypeVar
 
 from attrs import frozen
@@ -99,7 +100,7 @@ def collapse(node: Node) -> Leaf:
 
 def with_children(split: Split, children: Sequence[Node]) -> Split:
     """The split over these children: the very same object if none of them changed."""
-    if all(new is old for new, old in zip(children, split.children, strict=True)):
+    if len(children) == len(split.children) and all(map(is_, children, split.children)):
         return split
     return Split(split.question, tuple(children), split.stats, split.value)
 

@@ -6,6 +6,7 @@ of its *exits*, the subtrees just below it, that make the same tests and give th
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import repeat
 from math import fsum
 from operator import is_, mul
 from typing import NamedTuple, TypeVar, cast
@@ -82,15 +83,18 @@ class _Pass:
     """One walk over a tree, in rule order."""
 
     def __init__(self, tree: Tree, output: Output) -> None:
-        self.tree, self.ids = tree, iter(tree.rule_ids)
-        self.answer = _answer_key(tree, output)
-        self.shapes: dict[Hashable, int] = {}
+        self.tree, self.shapes = tree, dict[Hashable, int]()
+        answers = map(_answer_key(tree, output), tree.leaves, tree.rule_ids)
+        shapes = [self.shapes.setdefault(answer, len(self.shapes)) for answer in answers]
+        self.leaves = map(_Piece, tree.leaves, shapes, repeat(()), tree.rule_ids)
+        # Unless two leaves answer alike there is nothing to merge, and no need of shapes.
+        self.has_twins = len(self.shapes) < len(shapes)
         # The region of the current node, changed in place: a copy at each node would cost most.
         self.known: dict[str, Condition | None] = {}
 
     def visit(self, node: Node, column_above: str | None) -> _Piece:
         if isinstance(node, Leaf):
-            return self.leaf(node, next(self.ids))
+            return next(self.leaves)
         name = node.question.column
         known = self.known.get(name)
         inside = _within(known, node.question)
@@ -99,7 +103,7 @@ class _Pass:
         for child, condition in zip(node.children, inside, strict=True):
             if condition is None:
                 for _ in leaves(child):
-                    next(self.ids)
+                    next(self.leaves)
             else:
                 self.known[name] = condition
                 children.append(self.visit(child, name if len(live) > 1 else column_above))
@@ -110,15 +114,12 @@ class _Pass:
             piece = self.regroup(name, [[branch] for branch in map(_Branch, live, children)])
         else:
             piece = self.split(with_children(node, [child.node for child in children]), children)
-        return piece if name == column_above else self.join(piece, name, known)
-
-    def leaf(self, leaf: Leaf, rule: int) -> _Piece:
-        return _Piece(
-            leaf, self.shapes.setdefault(self.answer(leaf, rule), len(self.shapes)), (), rule
+        return (
+            piece if name == column_above or not self.has_twins else self.join(piece, name, known)
         )
 
     def split(self, split: Split, children: Sequence[_Piece]) -> _Piece:
-        key = _split_key(split.question, [child.shape for child in children])
+        key = self.has_twins and _split_key(split.question, [child.shape for child in children])
         return _Piece(split, self.shapes.setdefault(key, len(self.shapes)), children)
 
     def ask(self, question: Question, children: Sequence[_Piece]) -> _Piece:
@@ -156,7 +157,7 @@ class _Pass:
         return _Stretch(
             self.merge([branch.piece for branch in run]),
             ends[-1] if ends else None,
-            any(holds(each, None) for each, _ in run),
+            any(each.missing for each, _ in run),
             all(isinstance(each, Missing) for each, _ in run),
         )
 
@@ -292,7 +293,7 @@ def _question_for(
 ) -> tuple[Question, Sequence[int]]:
     """The question with a branch for each lot of conditions, and the lot in each branch."""
     places = range(len(lots))
-    missing = next((i for i in places if any(holds(each, None) for each in lots[i])), None)
+    missing = next((i for i in places if any(each.missing for each in lots[i])), None)
     if len(lots) == 2 and missing is not None and list(lots[missing]) == [Missing(column.name)]:
         return IsMissing(column.name), (1 - missing, missing)
     amongs = [[each for each in lot if isinstance(each, Among | NotAmong)] for lot in lots]

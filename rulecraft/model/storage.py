@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from attrs import asdict, astuple
 
@@ -25,6 +25,7 @@ VERSION = 1
 Fields = dict[str, Any]
 
 _ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
+_QUESTIONS: dict[str, Any] = {ask: kind for kind, ask in _ASKS.items()}
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
 _SIZE_LIMIT = f"a model file is at most {MAX_MODEL_BYTES // 2**20} MiB"
 
@@ -169,8 +170,7 @@ def _read_stats(record: Fields) -> Stats:
 
 
 def _read_question(record: Fields, column: Column) -> Question:
-    kind: Any = next((kind for kind, ask in _ASKS.items() if ask == record["ask"]), None)
-    if kind is None:
+    if (kind := _QUESTIONS.get(record["ask"])) is None:
         raise ValueError(f"a split on {column.name!r} is of an unknown kind")
     own = {name: record[name] for name in kind.__match_args__}
     if kind is Groups:
@@ -179,7 +179,8 @@ def _read_question(record: Fields, column: Column) -> Question:
         own["at_most"] *= 1.0
     elif kind is Threshold:
         own["at_most"] = (date if column.kind == "date" else datetime).fromisoformat(own["at_most"])
-    return cast(Question, kind(**own))
+    question: Question = kind(**own)
+    return question
 
 
 def _list(items: object) -> tuple[Any, ...]:

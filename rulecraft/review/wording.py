@@ -1,6 +1,6 @@
 """Rules and answers in words."""
 
-from rulecraft.model.conditions import Missing, NotAmong, holds
+from rulecraft.model.conditions import Missing, NotAmong
 from rulecraft.model.paths import Rule
 from rulecraft.model.schema import Schema
 from rulecraft.model.text import describe, show_name
@@ -23,7 +23,7 @@ def describe_rule(rule: Rule, schema: Schema) -> str:
 def describe_extras(rule: Rule, schema: Schema) -> str:
     """The missing and unseen values that a rule takes, beyond what its conditions say."""
     conditions = rule.conditions or ()
-    beside = (c.column for c in conditions if holds(c, None) and not isinstance(c, Missing))
+    beside = (c.column for c in conditions if c.missing and not isinstance(c, Missing))
     missing = [name for name in beside if not schema.column(name).has_missing]
     unseen = [c.column for c in conditions if isinstance(c, NotAmong)]
     kinds = ("missing", missing), ("unseen", unseen)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
+from toolz import concat
 
 from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic
 from rulecraft.model.combination import MEAN
@@ -71,7 +72,8 @@ class FlatModel:
     @cached_property
     def values(self) -> Array:
         """[component, leaf]"""
-        return np.array(list(zip(*map(operator.attrgetter("value"), self.leaves), strict=True)))
+        cells = np.fromiter(concat(map(operator.attrgetter("value"), self.leaves)), np.float64)
+        return cells.reshape(len(self.leaves), -1).T.copy()
 
     @cached_property
     def rule_ids(self) -> Array:

@@ -12,6 +12,7 @@ from rulecraft.errors import RulecraftError
 from rulecraft.model.forest import Forest, Model, require_model, scores_of
 from rulecraft.model.outputs import Computed, Prediction, Probability
 from rulecraft.model.schema import Column
+from rulecraft.model.tree import Tree
 from rulecraft.scoring.flat import ARRAYS, flat
 from rulecraft.support.arrays import Array
 from rulecraft.support.threads import thread_pool
@@ -40,6 +41,9 @@ def predict_proba(model: Model, data: object, *, threads: int | None = None) -> 
         raise RulecraftError(
             "This model predicts numbers, so it has no probabilities. Use predict."
         )
+    if isinstance(model, Tree):
+        values = flat(model).values
+        return for_each_row(model, data, lambda leaves: values.T.take(leaves[0], axis=0), threads)
     shares = partial(_combined, model, Probability())
     return for_each_row(model, data, lambda leaves: np.stack(shares(leaves), axis=1), threads)
 
@@ -116,8 +120,8 @@ def _read_only(view: Array) -> Array:
     return view
 
 
-def _combined(model: Model, output: Computed, leaves: Array) -> Sequence[Array]:
-    """An output's parts, from the leaves reached. A single tree is the mean of itself."""
+def _combined(model: Forest, output: Computed, leaves: Array) -> Sequence[Array]:
+    """An output's parts, from the leaves reached."""
     values = flat(model).values
     scores = scores_of(model, lambda tree, k: values[k].take(leaves[tree]), ARRAYS)
     return output.of_scores(model, scores, ARRAYS)

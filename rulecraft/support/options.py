@@ -27,9 +27,11 @@ def option(default: T, group: str, about: str, valid: Validator | None = None, *
     """A field with its help text. `group` is its heading in the command's help."""
 
     def validate(_: object, attribute: Any, value: object) -> None:
-        if valid and value is not attribute.default:
+        if value is attribute.default:
+            return
+        if valid:
             valid(as_typed(attribute.name), value)
-        elif not valid and (choices := _choices(attribute.type)):
+        elif choices := _choices(attribute.type):
             check_choice(as_typed(attribute.name), value, choices)
 
     metadata = {"group": group, "about": about}

@@ -21,6 +21,8 @@ def literal(value: Value) -> str:
     'say "hi"' 1e22 datetime(2024, 1, 2)
     """
     match value:
+        case float() | int() | None:
+            return repr(value).replace("e+", "e")
         case str():
             quote = "'" if value.count('"') > value.count("'") else '"'
             body = "".join(c if c in "'\"" else repr(c)[1:-1] for c in value)
@@ -32,8 +34,6 @@ def literal(value: Value) -> str:
             while not parts[-1]:
                 parts.pop()
             return f"datetime({', '.join(map(str, parts))})"
-        case _:
-            return repr(value).replace("e+", "e")
 
 
 def fits(line: str) -> bool:

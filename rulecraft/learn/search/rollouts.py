@@ -1,6 +1,7 @@
 """Rollouts: making a proposed split on a copy of its node's rows, and growing the rest."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -127,6 +128,8 @@ def _rollouts(
     cuts = cuts[np.argsort(owners, kind="stable")]
 
     count = len(proposals)
-    own_cuts = np.split(cuts, np.bincount(owners, minlength=count).cumsum()[:-1])
-    own_leaves = np.split(leaves_below[count:], branches[:count].cumsum())
+    cut_ends = pairwise(np.bincount(owners + 1, minlength=count + 1).cumsum().tolist())
+    child_ends = pairwise(accumulate(branches[:count].tolist(), initial=count))
+    own_cuts = (cuts[start:stop] for start, stop in cut_ends)
+    own_leaves = (leaves_below[start:stop] for start, stop in child_ends)
     return list(map(Rollout, proposals, worth[:count].tolist(), own_leaves, own_cuts))

@@ -88,9 +88,8 @@ def find_splits(
     charged = constraints.penalises_categories and constraints.n_unordered
     penalties = constraints.category_penalties(summary, costs) if charged else NO_FLOATS
     members = np.empty((constraints.n_unordered, lists.entries.shape[1]), np.int64)
-    found = Found(
-        np.full(shape, np.inf), np.zeros(shape, CUT), members, np.full(len(nodes), np.inf)
-    )
+    found = Found(np.empty(shape), np.zeros(shape, CUT), members, np.empty(len(nodes)))
+    found.costs[:] = found.lowest[:] = np.inf
     limits = _ANY_COLUMN if allowed is None else allowed, _ANY_RANK if windows is None else windows
     level = Nodes(nodes, summary.tallies, tolerances, summary.means, penalties, *limits)
     scoring = constraints.scoring._replace(pair=(0, 1)) if width == 2 else constraints.scoring

@@ -7,6 +7,7 @@ import numpy as np
 from rulecraft.learn.split.buffers import RANK_SHIFT, ROW_MASK, ROW_SHIFT, Lists
 from rulecraft.learn.split.finder import Splits
 from rulecraft.learn.split.thresholds import instant_between, numbers_between
+from rulecraft.learn.summaries import many
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
 from rulecraft.model.schema import Category, Column
 from rulecraft.support.arrays import Ints
@@ -35,12 +36,13 @@ def questions_for(
         codes = values([asked[i]] * len(members), members >> ROW_SHIFT & ROW_MASK, True)
         return _grouping(column, codes, (members >> RANK_SHIFT).tolist(), missing[i], heaviest)
 
-    return [
-        Threshold(column.name, threshold, missing[i])
-        if (column := columns[asked[i]]).kind == "number" and above[i] == above[i]
-        else other(i, column)
-        for i, threshold in enumerate(numbers_between(below, above))
-    ]
+    # Most are thresholds on numbers, so all are first made as such.
+    names = [columns[j].name for j in asked]
+    questions: list[Question] = many(Threshold, names, numbers_between(below, above), missing)
+    for i, j in enumerate(asked):
+        if columns[j].kind != "number" or above[i] != above[i]:
+            questions[i] = other(i, columns[j])
+    return questions
 
 
 def _ordered(column: Column, below: float, above: float, missing: int, heaviest: int) -> Question:
