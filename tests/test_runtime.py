@@ -1,17 +1,26 @@
 """How rulecraft behaves inside a process: threads, forks, interrupts and what it imports."""
 
+import csv
+import gc
 import multiprocessing
 import os
+import re
+import shutil
+import signal
+import sqlite3
 import subprocess
 import sys
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import joblib
 import numpy as np
 import pytest
 
 import rulecraft as rc
+from rulecraft.database.connect.connection import as_connection
 from rulecraft.support.threads import thread_pool
 from tests.tables import CREDIT, ROOT, TEXTBOOK
 
@@ -24,10 +33,10 @@ def fit_and_score(_=None):
     return tree, rc.predict(tree, X, threads=2).sum()
 
 
-def python(program, **environment):
+def python(program, cwd=ROOT, **environment):
     done = subprocess.run(
         [sys.executable, "-c", program],
-        cwd=ROOT,
+        cwd=cwd,
         env=os.environ | environment,
         capture_output=True,
         text=True,
@@ -103,3 +112,57 @@ def test_kernels_compile_where_no_cache_can_be_written():
     program = "import rulecraft as rc; print(rc.fit({'x': [1, 2]}, ['a', 'b']).n_leaves)"
     # With this locator alone, numba finds no folder for an ordinary file.
     assert python(program, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "2\n"
+
+
+def process_state():
+    handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    return csv.field_size_limit(), gc.get_threshold(), gc.isenabled(), handlers
+
+
+def test_the_process_is_left_alone_even_during_a_call(tmp_path):
+    before, during = process_state(), []
+    (tmp_path / "t.csv").write_text(f"x,y\n{'a' * (csv.field_size_limit() + 1)},1\nb,0\n")
+    assert rc.fit(tmp_path / "t.csv", "y").n_leaves == 2
+    rc.bag(X, Y, 2, max_depth=3, progress=lambda *_: during.append(process_state()))
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.create_function("look", 0, lambda: during.append(process_state()))
+        as_connection(connection).rows("SELECT look()")
+    assert len(during) > 1
+    assert [*during, process_state()] == [before] * (len(during) + 1)
+
+
+def test_errors_name_pythons_options_and_the_commands_flags(tmp_path):
+    (tmp_path / "t.csv").write_text("day,y\n01/02/2024,a\n")
+    with pytest.raises(rc.RulecraftError, match=r"read_table\(\.\.\., day_first=True\)"):
+        rc.fit(tmp_path / "t.csv", "y")
+    command = [sys.executable, "-m", "rulecraft", "fit", tmp_path / "t.csv", "-t", "y"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert "Use --day-first or --month-first." in done.stderr
+
+
+def test_the_compile_cache_follows_imports_and_survives_damage(tmp_path):
+    package = tmp_path / "rulecraft"
+    shutil.copytree(ROOT / "rulecraft", package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "kernel.py").write_text(
+        "from rulecraft.constant import N\nfrom rulecraft.support.compiling import kernel\n"
+        "@kernel\ndef n():\n    return N\n"
+    )
+
+    def run(constant):
+        (package / "constant.py").write_text(f"N = {constant}\n")
+        program = "from rulecraft.kernel import n; print(n(), len(n.stats.cache_hits))"
+        return python(
+            program, cwd=tmp_path, PYTHONDONTWRITEBYTECODE="1", NUMBA_CACHE_DIR=""
+        ).split()
+
+    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+    for file in package.glob("__pycache__/*.nb?"):
+        file.write_bytes(b"")
+    assert [run(2), run(2)] == [["2", "0"], ["2", "1"]]
+
+
+def test_each_public_class_name_has_one_meaning():
+    sources = [*ROOT.glob("rulecraft/**/*.py"), *ROOT.glob("exporters/**/*.py")]
+    texts = [path.read_text("utf-8") for path in {each.resolve() for each in sources}]
+    names = Counter(re.findall(r"^class ([A-Z]\w*)", "".join(texts), re.M))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -96,7 +96,7 @@ class Probability(Computed):
         return None if self.place is None else model.classes[self.place]
 
     def support(self, stats: Stats, schema: Schema, answer: Answer) -> str:
-        label = None if self.place is None else schema.classes[self.place]
+        label = schema.classes[self.place] if schema.classes and self.place is not None else None
         return describe_support(stats, schema, label)
 
 

@@ -49,6 +49,7 @@ class Column:
 
     `categories` are all of one type: sorted for kind "category", in their own order for "ordered".
     `monotone` is 1 if answers were constrained to rise with the column, and -1 if to fall.
+    `open_ended` says that it lists only the categories that rules name, so no other is unseen.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Column:
     categories: tuple[Category, ...] = field(default=(), converter=as_tuple)
     has_missing: bool = False
     monotone: int = 0
+    open_ended: bool = False
 
     @cached_property
     def codes(self) -> Mapping[Category, int]:
@@ -143,8 +145,8 @@ def _column_fault(column: Column) -> str | None:
         return f"A column's name must be valid text, not {name!r:.80}."
     if kind not in _KINDS:
         return f"Column {name!r} is of the kind {kind!r:.80}. Choose from: {', '.join(_KINDS)}."
-    if type(column.has_missing) is not bool:
-        return f"has_missing of column {name!r} must be True or False."
+    if {type(column.has_missing), type(column.open_ended)} != {bool}:
+        return f"has_missing and open_ended of column {name!r} must be True or False."
     if type(column.monotone) is not int or abs(column.monotone) > 1:
         return f"The monotone direction of {name!r} must be 1, -1 or 0."
     if not column.categories:

@@ -71,7 +71,7 @@ def to_json(model: Model) -> str:
     trees = (_block(map(_encode, _node_records(tree)), "  ") for tree in model.trees)
     fields = [
         *(f'"{key}": {_encode(value)}' for key, value in head.items()),
-        f'"columns": {_block((_encode(asdict(column)) for column in schema.columns), " ")}',
+        f'"columns": {_block((_encode(_column_record(column)) for column in schema.columns), " ")}',
         f'"trees": {_block(trees, " ")}',
     ]
     return _block(fields, "", "{}") + "\n"
@@ -103,6 +103,10 @@ def _block(lines: Iterable[str], indent: str, brackets: str = "[]") -> str:
     return f"{brackets[0]}\n{indent} {body}\n{indent}{brackets[1]}"
 
 
+def _column_record(column: Column) -> Fields:
+    return asdict(column, filter=lambda field, value: field.name != "open_ended" or value)
+
+
 def _node_records(tree: Tree) -> Iterator[Fields]:
     ids = iter(tree.rule_ids)
     for node in walk(tree.root):
@@ -129,10 +133,7 @@ def _answer_record(node: Node) -> Fields:
 
 
 def _read_model(document: Fields) -> Model:
-    columns = [
-        Column(c["name"], c["kind"], _list(c["categories"]), c["has_missing"], c["monotone"])
-        for c in document["columns"]
-    ]
+    columns = list(map(_read_column, document["columns"]))
     costs = tuple(map(_floats, document["costs"]))
     schema = Schema(columns, document["target"], _list(document["classes"]), costs)
     if document["model"] == "tree":
@@ -145,6 +146,12 @@ def _read_model(document: Fields) -> Model:
     members = combination.member_schema(schema)
     trees = tuple(_read_tree(records, members) for records in document["trees"])
     return Forest(trees, schema, combination, document["oob_score"])
+
+
+def _read_column(record: Fields) -> Column:
+    name, kind, categories = record["name"], record["kind"], _list(record["categories"])
+    flags = record["has_missing"], record["monotone"], record.get("open_ended", False)
+    return Column(name, kind, categories, *flags)
 
 
 def _read_tree(records: Sequence[Fields], schema: Schema) -> Tree:

@@ -95,8 +95,9 @@ def psi_terms(before: Sequence[int], after: Sequence[int]) -> list[float]:
 def _column_gaps(model: Model, table: Table) -> Listing:
     def gaps(column: Column, series: Series) -> tuple[Cell, ...]:
         unseen = float((series.values >= len(column.categories)).mean())
+        knows_all = column.kind in CATEGORY_KINDS and not column.open_ended
         missing = float(np.isnan(series.values).mean())
-        return column.name, missing, unseen if column.kind in CATEGORY_KINDS else None
+        return column.name, missing, unseen if knows_all else None
 
     rows = tuple(map(gaps, model.tested_columns, conform(table, model.tested_columns)))
     return Listing(("column", "missing", "unseen"), rows, {"missing": ".2%", "unseen": ".2%"})

@@ -111,10 +111,14 @@ def _locate(data: object, row: int | None) -> tuple[Table, int]:
 
 
 def _step(split: Split, branch: int, value: Value, schema: Schema) -> Step:
-    question = split.question
-    words = describe(conditions(question)[branch], schema.column(question.column), missing=False)
+    question, column = split.question, schema.column(split.question.column)
+    words = describe(conditions(question)[branch], column, missing=False)
     if value is None:
         return Step(question.column, value, words, "missing")
-    if isinstance(question, Groups) and value not in question.groups[branch]:
+    if (
+        isinstance(question, Groups)
+        and not column.open_ended
+        and value not in question.groups[branch]
+    ):
         return Step(question.column, value, words, "unseen")
     return Step(question.column, value, words, "value")

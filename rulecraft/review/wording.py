@@ -25,7 +25,8 @@ def describe_extras(rule: Rule, schema: Schema) -> str:
     conditions = rule.conditions or ()
     beside = (c.column for c in conditions if c.missing and not isinstance(c, Missing))
     missing = [name for name in beside if not schema.column(name).has_missing]
-    unseen = [c.column for c in conditions if isinstance(c, NotAmong)]
+    others = (c.column for c in conditions if isinstance(c, NotAmong))
+    unseen = [name for name in others if not schema.column(name).open_ended]
     kinds = ("missing", missing), ("unseen", unseen)
     return "; ".join(f"{kind} {', '.join(map(show_name, names))}" for kind, names in kinds if names)
 
