@@ -83,6 +83,7 @@ class Scoring(NamedTuple):
     """`pair` has two items if there are two classes, so that numba compiles for that width."""
 
     criterion: int
+    is_numeric: bool
     least_weight: float
     most_branches: int  # 2 unless splits are multiway
     every_column: bool  # find each column's best split, not only the node's

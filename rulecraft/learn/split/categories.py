@@ -52,7 +52,7 @@ def _cost_if_allowed(total: Floats, scoring: Scoring, work: Scratch) -> tuple[fl
 @step
 def _key_by_mean(runs: Array, total: Floats, scoring: Scoring, work: Scratch) -> None:
     """With two classes or numbers, a best division is a prefix of this order (Breiman, 1984)."""
-    scale = math.sqrt(total[2] / total[0]) if scoring.criterion == Code.VARIANCE else 1.0
+    scale = math.sqrt(total[2] / total[0]) if scoring.is_numeric else 1.0
     for i in range(len(runs)):
         # Rounded, so that the order of the rows cannot part categories with equal means.
         runs[i].key = np.rint(work.tallies[i, 1] / runs[i].weight / scale * 2.0**36)
@@ -143,10 +143,7 @@ def _divide_in_two(
     runs: Array, total: Floats, tolerance: float, scoring: Scoring, work: Scratch
 ) -> bool:
     """Set each category's branch to 0 or 1, if any division is allowed."""
-    by_mean, few = (
-        scoring.criterion == Code.VARIANCE or len(total) == 2,
-        len(runs) <= _FEW_CATEGORIES,
-    )
+    by_mean, few = (scoring.is_numeric or len(total) == 2, len(runs) <= _FEW_CATEGORIES)
     order_is_exact = by_mean and scoring.criterion != Code.CUSTOM
     if order_is_exact or not few:
         if by_mean:
@@ -185,7 +182,7 @@ def _search_categories(
     if entries[start] >> RANK_SHIFT == entries[stop - 1] >> RANK_SHIFT:
         return
     # Only the weight is wanted here, so the criterion that is quickest to work out will do.
-    cheapest = Code.VARIANCE if scoring.criterion == Code.VARIANCE else Code.ERROR
+    cheapest = Code.VARIANCE if scoring.is_numeric else Code.ERROR
     count, low = 0, start
     while low < stop:
         end = block_end(entries, low, 1, stop)

@@ -42,9 +42,8 @@ class Constraints:
     def scoring(self) -> Scoring:
         """The form that the kernels read."""
         loss, sizes = self.loss, (self.least_leaf_weight, self.most_branches)
-        return Scoring(
-            loss.search_code.value, *sizes, loss.by_ratio, self.slots, self.directions, ()
-        )
+        kind = loss.search_code.value, loss.task == "regression"
+        return Scoring(*kind, *sizes, loss.by_ratio, self.slots, self.directions, ())
 
     def splittable(self, summary: Summary, depth: int) -> Ints:
         """The nodes that are above the depth limit, impure, and heavy enough."""
