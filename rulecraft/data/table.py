@@ -50,6 +50,8 @@ class Table:
     `read(name, like)` may be given the column that the caller hopes for. Text files need it to
     settle a type; in-memory data heeds only a wish for categories. `matrix` is the array that the
     columns are views of, if there is one. `typed_names` says that a person typed the header.
+    For a CSV file, `written(name)` is a column as it stands there, untrimmed: its distinct texts,
+    and each row's position among them.
     """
 
     names: tuple[str, ...]
@@ -57,6 +59,7 @@ class Table:
     read: Callable[[str, Column | None], Series]
     matrix: Array | None = None
     typed_names: bool = False
+    written: Callable[[str], tuple[list[str], Array]] | None = None
 
     @staticmethod
     def of(columns: Iterable[Series], n_rows: int) -> "Table":

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from math import inf, isfinite
-from types import MappingProxyType
+from types import MappingProxyType, NoneType
 from typing import Any, Literal, get_args
 
 from attrs import field, frozen
@@ -44,12 +44,25 @@ def as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
 
 
 @frozen
+class Notation:
+    """How a file wrote a column's values, where that was not Python's way. None is unknown."""
+
+    decimal: Literal[".", ","] | None = None
+    percent: bool = False
+    day_first: bool | None = None
+    date_format: str | None = None
+
+
+@frozen
 class Column:
     """A feature as training saw it.
 
     `categories` are all of one type: sorted for kind "category", in their own order for "ordered".
     `monotone` is 1 if answers were constrained to rise with the column, and -1 if to fall.
     `open_ended` says that it lists only the categories that rules name, so no other is unseen.
+
+    The rest says how the same cells may come from another loader. `spellings` pairs a text with the
+    category that it stands for. `missing` lists the texts that stand for no value.
     """
 
     name: str
@@ -58,6 +71,9 @@ class Column:
     has_missing: bool = False
     monotone: int = 0
     open_ended: bool = False
+    spellings: tuple[tuple[str, str], ...] = field(default=(), converter=as_tuple)
+    missing: tuple[str, ...] = field(default=(), converter=as_tuple)
+    notation: Notation = Notation()
 
     @cached_property
     def codes(self) -> Mapping[Category, int]:
@@ -137,6 +153,29 @@ def _categories_fault(values: Sequence[object]) -> str | None:
     return None if isdistinct(values) else "must be distinct"
 
 
+def _spellings_fault(column: Column) -> str | None:
+    notation, pairs = column.notation, column.spellings
+    if not (
+        isinstance(notation, Notation)
+        and notation.decimal in (None, ".", ",")
+        and type(notation.percent) is bool
+        and type(notation.day_first) in (bool, NoneType)
+        and (notation.date_format is None or _is_text(notation.date_format))
+    ):
+        return "has a notation that is not valid"
+    if not (pairs or column.missing):
+        return None
+    known = set(filter(_is_text, column.categories))
+    if not all(
+        type(p) is tuple and len(p) == 2 and _is_text(p[1]) and p[1] in known for p in pairs
+    ):
+        return "has a spelling that is not a pair of a text and one of its categories"
+    texts = [*(text for text, _ in pairs), *column.missing]
+    if not (all(map(_is_text, texts)) and isdistinct(texts) and known.isdisjoint(texts)):
+        return "has a spelling that is not text, or that has two meanings"
+    return None
+
+
 def _column_fault(column: Column) -> str | None:
     if not isinstance(column, Column):
         return f"A schema's columns must be Column values, not {column!r:.80}."
@@ -149,6 +188,8 @@ def _column_fault(column: Column) -> str | None:
         return f"has_missing and open_ended of column {name!r} must be True or False."
     if type(column.monotone) is not int or abs(column.monotone) > 1:
         return f"The monotone direction of {name!r} must be 1, -1 or 0."
+    if fault := _spellings_fault(column):
+        return f"Column {name!r} {fault}."
     if not column.categories:
         return None
     if kind not in CATEGORY_KINDS:

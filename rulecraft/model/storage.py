@@ -6,7 +6,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, astuple
+from attrs import asdict, astuple, evolve
+from toolz import valfilter
 
 from rulecraft.errors import RulecraftError
 from rulecraft.model.combination import MEAN, Sum
@@ -14,16 +15,17 @@ from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.limits import MAX_MODEL_BYTES
 from rulecraft.model.nodes import Leaf, Node, Part, assemble, walk
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
-from rulecraft.model.schema import Column, Schema
+from rulecraft.model.schema import Column, Notation, Schema
 from rulecraft.model.stats import Counts, Moments, Stats
 from rulecraft.model.tree import Tree, explicit_ids
 from rulecraft.support.atomic import FilePath, write_text
 
 FORMAT = "rulecraft"
-VERSION = 1
+VERSION = 2
 
 Fields = dict[str, Any]
 
+_FIRST_COLUMN_FIELDS = ("name", "kind", "categories", "has_missing", "monotone")
 _ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
 _QUESTIONS: dict[str, Any] = {ask: kind for kind, ask in _ASKS.items()}
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
@@ -84,9 +86,9 @@ def from_json(text: str | bytes) -> Model:
         raise RulecraftError(f"It is cut off, or is not a rulecraft model ({error}).") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise RulecraftError("It is JSON, but not a model that rulecraft saved.")
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, VERSION + 1):
         raise RulecraftError(
-            f"This release reads model format {VERSION} only. Upgrade rulecraft to read the file."
+            f"This release reads model formats up to {VERSION}. Upgrade rulecraft to read the file."
         )
     try:
         return _read_model(document)
@@ -104,7 +106,12 @@ def _block(lines: Iterable[str], indent: str, brackets: str = "[]") -> str:
 
 
 def _column_record(column: Column) -> Fields:
-    return asdict(column, filter=lambda field, value: field.name != "open_ended" or value)
+    """The fields that format 2 added are left out where they say nothing."""
+    notation = asdict(column.notation, filter=lambda field, value: value is not field.default)
+    added = {"spellings": dict(column.spellings), "missing": column.missing, "notation": notation}
+    first = {name: getattr(column, name) for name in _FIRST_COLUMN_FIELDS}
+    said: Fields = valfilter(bool, {"open_ended": column.open_ended} | added)
+    return first | said
 
 
 def _node_records(tree: Tree) -> Iterator[Fields]:
@@ -149,9 +156,14 @@ def _read_model(document: Fields) -> Model:
 
 
 def _read_column(record: Fields) -> Column:
-    name, kind, categories = record["name"], record["kind"], _list(record["categories"])
-    flags = record["has_missing"], record["monotone"], record.get("open_ended", False)
-    return Column(name, kind, categories, *flags)
+    name, kind, categories, *flags = (record[each] for each in _FIRST_COLUMN_FIELDS)
+    return evolve(
+        Column(name, kind, _list(categories), *flags),
+        open_ended=record.get("open_ended", False),
+        spellings={**record.get("spellings", {})}.items(),
+        missing=_list(record.get("missing", ())),
+        notation=Notation(**record.get("notation", {})),
+    )
 
 
 def _read_tree(records: Sequence[Fields], schema: Schema) -> Tree:

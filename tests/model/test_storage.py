@@ -108,7 +108,7 @@ def test_a_file_cut_off_anywhere_is_refused():
         (b"[" * 100_000, "not a rulecraft model"),
         (b"[1, 2]", "not a model that rulecraft saved"),
         (b'{"learner": {}}', "not a model that rulecraft saved"),
-        (b'{"format": "rulecraft", "version": 2}', "Upgrade rulecraft"),
+        (b'{"format": "rulecraft", "version": 3}', "Upgrade rulecraft"),
         (b'{"format": "rulecraft", "version": 1}', "'columns' is absent"),
     ],
     ids=range(7),
