@@ -1,7 +1,7 @@
 """A tree as nested branches over three kinds of test. A target has only to spell them.
 
-Everything that a condition means is settled here: which values pass, whether a test needs a guard
-for missing values, and which branch of a split goes untested.
+Everything that a condition means is settled here: which values pass in which spellings, whether
+a test needs a guard for missing values, and which branch of a split goes untested.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.outputs import Answer, Output, exactly
 from rulecraft.model.questions import Groups, IsMissing, conditions
 from rulecraft.model.schema import Bound, Category, Column, Schema
+from rulecraft.model.spellings import holds_text
 from rulecraft.model.tree import Tree
 
 
@@ -86,6 +87,19 @@ def lower_condition(
             assert_never(condition)
 
 
+def _spelled(test: Test) -> Test:
+    """The test of a category with every spelling of its members, and of a gap where gaps pass."""
+    column = test.column
+    gaps = column.missing if holds_text(column) else ()
+    if isinstance(test, NullTest) and gaps:
+        return Membership(column, test.negated, gaps, not test.negated)
+    if not isinstance(test, Membership) or not (gaps or column.spellings):
+        return test
+    members = [each for m in test.members for each in (m, *column.aliases.get(m, ()))]
+    like_members = gaps if test.if_missing is (not test.negated) else ()
+    return Membership(column, test.negated, (*members, *like_members), test.if_missing)
+
+
 def opposite(test: Test) -> Test:
     """The test that passes exactly the rows that fail this one."""
     if isinstance(test, NullTest):
@@ -149,7 +163,8 @@ def _branches(
                 inside, present = present, without_missing
             else:
                 inside = without_missing
-            cases.append((test, _branches(child, schema, output, inside, spare and spare - 1)))
+            then = _branches(child, schema, output, inside, spare and spare - 1)
+            cases.append((_spelled(test), then))
         at = rest
     nesting = 1 + max([then.nesting for _, then in cases]) if cases else 0
     return Branches(cases, at.answer, output.support(at.node.stats, schema, at.answer), nesting)

@@ -18,10 +18,10 @@ from sympy.core.expr import AtomicExpr
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from rulecraft.errors import RulecraftError
-from rulecraft.exporters.code.python.helpers import Reader, is_missing, reader_for
 from rulecraft.exporters.latex import latex_value
 from rulecraft.exporters.sympy.lambdify import Expression, Printer, condition_code, for_each_row
 from rulecraft.model.arithmetic import FLOATS
+from rulecraft.model.cells import Reader, is_missing, reader_for
 from rulecraft.model.schema import Column, Kind, instant_at, microseconds
 
 
@@ -201,6 +201,43 @@ class UtcTime(Time):
     kind = "zoned"
 
 
+class _Respelled(_Implemented, sympy.Function):
+    """Text, for a column like the `example`, which a loader may have given another type."""
+
+    example: ClassVar[Column]
+
+    @classmethod
+    def reads(cls, column: Column) -> bool:
+        return reader_for(column) is reader_for(cls.example)
+
+    @classmethod
+    def _imp_(cls, values: Any) -> Any:
+        reader = reader_for(cls.example)
+        # Every such column takes empty text for a gap, and an array of text cannot hold None.
+        return for_each_row(lambda value: read(reader, "value", value) or "", values)
+
+
+class YesOrNo(_Respelled):
+    """Text as it is, and a boolean as "true" or "false"."""
+
+    example = Column("", "category", ("no", "yes"), missing=("",))
+
+
+class Digits(_Respelled):
+    """Text as it is, and a number as its digits."""
+
+    example = Column("", "category", ("0",), missing=("",))
+
+
+class NullIf(_Implemented, sympy.Function):
+    """`NullIf(x, -999)` is x, but NaN where x is one of the codes for a missing value."""
+
+    @staticmethod
+    def _imp_(values: Any, *codes: float) -> Any:
+        reader = reader_for(Column("", "number"))
+        return for_each_row(lambda value: read(reader, "value", value, codes), values)
+
+
 class Vote(TakesPlainValues, _Implemented, sympy.Function):
     """`Vote(labels, *merits)` is the first label with the largest merit.
 
@@ -247,10 +284,10 @@ def constant(value: object) -> Expression:
     return sympy.sympify(value) if isinstance(value, int) else Constant(value)
 
 
-def read(reader: Reader, name: str, value: object) -> Any:
+def read(reader: Reader, name: str, value: object, *arguments: object) -> Any:
     """A value as rules compare it, or an error if it has the wrong type."""
     try:
-        return reader({name: _plain(value)}, name)
+        return reader({name: _plain(value)}, name, *arguments)
     except (TypeError, OverflowError) as error:
         raise RulecraftError(str(error)) from None
 

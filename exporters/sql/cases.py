@@ -9,6 +9,7 @@ from rulecraft.errors import RulecraftError
 from rulecraft.exporters.lowering import Branches, lower
 from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.exporters.sql.layout import BREAK, STEP
+from rulecraft.exporters.sql.reading import reading
 from rulecraft.exporters.sql.spelling import Subject, literal, quote
 from rulecraft.model.forest import Forest, Model
 from rulecraft.model.outputs import Answer, Output
@@ -24,36 +25,50 @@ _LOOKUP_WIDTH = 32
 
 @frozen
 class Cases:
-    """Writes the trees of one model. `subjects` has each tested column, by name."""
+    """Writes the trees of one model. `subjects` has each tested column, by name.
+
+    `refusals` are the WHEN clauses that must come before any test.
+    """
 
     dialect: Dialect
     subjects: Mapping[str, Subject]
+    refusals: Sequence[str]
     in_forest: bool
     compact: bool
 
     @staticmethod
     def of(model: Model, dialect: Dialect) -> "Cases":
-        subjects = {column.name: Subject.of(column, dialect) for column in model.tested_columns}
+        readings = {column.name: reading(column, dialect) for column in model.tested_columns}
+        subjects = {name: each.subject for name, each in readings.items()}
+        refusals = [each.refusal for each in readings.values() if each.refusal]
         in_forest = isinstance(model, Forest)
         return Cases(
-            dialect, subjects, in_forest, in_forest and model.n_leaves > _MOST_LEAVES_LAID_OUT
+            dialect,
+            subjects,
+            refusals,
+            in_forest,
+            in_forest and model.n_leaves > _MOST_LEAVES_LAID_OUT,
         )
 
-    def route(self, tree: Tree, output: Output) -> str:
-        """One output of a tree. Outside a forest, comments give the rows behind each answer."""
+    def route(self, tree: Tree, output: Output, first: Sequence[str] = ()) -> str:
+        """One output of a tree, after any WHEN clauses that go `first`.
+
+        Outside a forest, comments give the rows behind each answer.
+        """
         branches = lower(tree, output, _SPARE_NESTING)
-        self._check_nesting(branches.nesting + self.in_forest)
+        reads = any(each.sql.startswith("CASE") for each in self.subjects.values())
+        self._check_nesting(branches.nesting + self.in_forest + reads)
 
         def ending(end: Branches) -> str:
             note = "" if self.in_forest else end.support
             # Unlike --, this form of comment survives tools that join lines.
             return self.spelt(end.answer) + (note and f"  /* {note} */")
 
-        def case(at: Branches, line: str) -> str:
+        def case(at: Branches, line: str, first: Sequence[str] = ()) -> str:
             if not at.cases:
                 return ending(at)
             inner = line if self.compact else line + STEP
-            whens = [
+            whens = [inner + clause for clause in first] + [
                 f"{inner}WHEN {self.subjects[test.column.name].test(test)} THEN {case(then, inner)}"
                 for test, then in at.cases
             ]
@@ -61,7 +76,7 @@ class Cases:
 
         if not branches.cases:
             return self.spelt(branches.answer)
-        return case(branches, " " if self.compact else BREAK)
+        return case(branches, " " if self.compact else BREAK, first)
 
     def spelt(self, answer: Answer) -> str:
         assert not isinstance(answer, tuple)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from rulecraft.errors import check_choice
 from rulecraft.exporters.sql import literals
@@ -34,6 +34,23 @@ class Binding:
     reference: str = "{name}[{place}]"
 
 
+@frozen
+class Conversion:
+    """How a column of any type, text included, becomes one kind of value.
+
+    `value` raises an error on other text, unless there is a `junk` test to find that first.
+    `attempt` gives NULL for it.
+    """
+
+    value: str = ""
+    junk: str = ""
+    attempt: str = ""
+
+
+def _casts(form: str, **types: str) -> dict[str, Conversion]:
+    return {kind: Conversion(form.format("{0}", name)) for kind, name in types.items()}
+
+
 @frozen(eq=False, repr=False)
 class Dialect:
     """One engine's spellings and limits. The defaults are standard SQL."""
@@ -50,6 +67,7 @@ class Dialect:
     # Values. `compares_plainly` holds for thresholds that are exact as bare decimals.
     double: Callable[[float], str] = literals.with_exponent
     compares_plainly: Callable[[float], bool] = literals.is_short
+    reads_decimals: bool = True  # a short decimal beside a double becomes the nearest double
     big_integer: str = "{0}"
     string: Callable[[str], str] = _STANDARD_STRING
     booleans: tuple[str, str] = ("FALSE", "TRUE")
@@ -64,6 +82,17 @@ class Dialect:
     truth: tuple[str, str] = ("NOT {0}", "{0}")
     nan: NaN | None = None
 
+    # Columns of another type than training had. `text_from_any` is what `as_text` needs first.
+    conversions: Mapping[str, Conversion] = Factory(
+        lambda: _casts("CAST({} AS {})", number="DOUBLE", boolean="BOOLEAN")
+    )
+    to_text: str = "CAST({0} AS VARCHAR)"
+    text_from_any: str = "{0}"
+    is_not_text: str = ""
+    refusal: str = ""
+    is_untyped: bool = False
+    booleans_are_digits: bool = False
+
     # Queries. A `fence` stops the engine from copying a subquery's expressions into each use.
     greatest: str = "GREATEST"
     least: str = "LEAST"
@@ -72,12 +101,17 @@ class Dialect:
     fence: str = ""
     everything: str = "*"
     all_except: str = ""
+    replace_view: str = "CREATE OR REPLACE VIEW {0}"
 
     # Limits under default settings.
     most_picked: int = sys.maxsize
     most_nesting: int | None = None
     most_columns: int | None = None
     most_bytes: int | None = None
+    most_view_columns: int | None = None
+    most_view_bytes: int | None = None
+    most_listed: int | None = None
+    most_terms: int | None = None
 
     def __repr__(self) -> str:
         return f"<Dialect {self.name}>"
@@ -97,6 +131,7 @@ def _subquery(fence: str = "") -> Binding:
     return Binding(form, "{sql} AS {name}_{place}", "{name}_{place}")
 
 
+_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN", "date": "TIMESTAMP", "timestamp": "TIMESTAMP"}
 _BACKTICKS = {"`": "``"}
 _INSTANTS: dict[Kind, str] = {"date": "DATE '{0}'", "timestamp": "TIMESTAMP '{0}'"}
 
@@ -104,9 +139,19 @@ _INSTANTS: dict[Kind, str] = {"date": "DATE '{0}'", "timestamp": "TIMESTAMP '{0}
 # Its date functions round to milliseconds, so the fraction goes around them.
 _SQLITE_LOCAL = "rtrim(replace({0}, 'T', ' '), '0:. ')"
 _SQLITE_ZONE = "ltrim(substr({0}, 20), '.0123456789')"
-_SQLITE_UTC = (
-    f"rtrim(datetime(substr({{0}}, 1, 19) || {_SQLITE_ZONE})"
-    f" || replace(substr({{0}}, 20), {_SQLITE_ZONE}, ''), '0:. ')"
+# It reads only +05:00, so +05 and +0500 are respelled.
+_SQLITE_SECONDS = (
+    f"datetime(substr({{0}}, 1, 19) || CASE WHEN length({_SQLITE_ZONE}) > 2"
+    f" THEN substr({_SQLITE_ZONE}, 1, 3) || ':'"
+    f" || substr(ltrim(substr({_SQLITE_ZONE}, 4), ':') || '00', 1, 2) ELSE {_SQLITE_ZONE} END)"
+)
+_SQLITE_UTC = f"rtrim({_SQLITE_SECONDS} || replace(substr({{0}}, 20), {_SQLITE_ZONE}, ''), '0:. ')"
+_NOT_ISO = "substr({0}, 5, 1) <> '-'"
+_SQLITE_TIME = Conversion("{0}", f"({_NOT_ISO} OR datetime(substr({{0}}, 1, 19)) IS NULL)")
+_SAYS_TRUE = "lower(substr(trim({0}), 1, 1)) IN ('1', 't', 'y')"
+_NOT_BOOLEAN = (
+    "lower(trim({0})) NOT IN "
+    "('0', '1', '0.0', '1.0', 'false', 'true', 'f', 't', 'no', 'yes', 'n', 'y')"
 )
 
 _SQLITE = Dialect(
@@ -118,12 +163,28 @@ _SQLITE = Dialect(
     same_name=lambda name: name.encode().lower(),
     double=literals.sqlite_double,
     compares_plainly=lambda number: number.is_integer() and literals.is_short(number),
+    reads_decimals=False,
     string=literals.spliced("char({})"),
     booleans=("0", "1"),
     instants={"date": "'{0}'", "timestamp": "'{0}'", "zoned": "'{0}'"},
     as_double="CAST({0} AS REAL)",
     as_text="{0} COLLATE BINARY",
     as_instant={"date": _SQLITE_LOCAL, "timestamp": _SQLITE_LOCAL, "zoned": _SQLITE_UTC},
+    conversions={
+        "number": Conversion("CAST({0} AS REAL)", "{0} <> CAST({0} AS NUMERIC)"),
+        "boolean": Conversion(f"({_SAYS_TRUE})", _NOT_BOOLEAN),
+        "date": _SQLITE_TIME,
+        "timestamp": _SQLITE_TIME,
+        "zoned": Conversion("{0}", f"({_NOT_ISO} OR {_SQLITE_SECONDS} IS NULL)"),
+    },
+    to_text="{0}",
+    text_from_any="CAST({0} AS TEXT)",
+    is_not_text="typeof({0}) NOT IN ('text', 'null')",
+    # It has no function that raises an error, but quotes a JSON path that it cannot read.
+    refusal="WHEN {test} THEN json_extract('0', {message})",
+    is_untyped=True,
+    booleans_are_digits=True,
+    replace_view="DROP VIEW IF EXISTS {0};\0CREATE VIEW {0}",
     greatest="max",
     least="min",
     binding=_subquery(" LIMIT -1 OFFSET 0"),
@@ -140,6 +201,12 @@ _DUCKDB = Dialect(
     as_text='CAST({0} AS VARCHAR) COLLATE "binary"',
     # Parquet statistics leave NaN out, and DuckDB folds comparisons and isnan from them.
     nan=NaN("unreliable", "NOT (isfinite({0}) OR isinf({0}))", "(isfinite({0}) OR isinf({0}))"),
+    conversions={
+        kind: Conversion(f"CAST({{0}} AS {name})", attempt=f"TRY_CAST({{0}} AS {name})")
+        for kind, name in (_TYPES | {"zoned": "TIMESTAMPTZ"}).items()
+    },
+    is_not_text="typeof({0}) IN ('BOOLEAN', 'BIGINT', 'DOUBLE')",
+    refusal="WHEN {test} THEN error({message})",
     pick=_array("[{0}][{1}]"),
     binding=Binding("[{body} FOR {name} IN [[{values}]]][1]"),
     all_except="* EXCLUDE ({0})",
@@ -155,12 +222,19 @@ _POSTGRES = Dialect(
     as_double="{0}::float8",
     as_text='{0}::text COLLATE "C"',
     nan=NaN("greatest", "{0} = 'NaN'::float8", "{0} <> 'NaN'::float8"),
+    conversions=_casts("{}::{}", number="float8", boolean="text::boolean"),
+    to_text="{0}::text",
     pick=_postgres_array,
     binding=_subquery(" OFFSET 0"),
     fence="OFFSET 0",
     most_columns=1_600,
 )
 
+# Numbers and dates have no character set, so only text pays for these tests.
+_MYSQL_TEXT = "CHARSET({0}) <> 'binary' AND "
+_MYSQL_TIME = Conversion(
+    "CAST({0} AS DATETIME(6))", _MYSQL_TEXT + "{0} NOT REGEXP '^[0-9]{{4}}-[0-9]{{2}}-[0-9: T.]+$'"
+)
 _MYSQL = Dialect(
     "mysql",
     "MySQL",
@@ -171,6 +245,26 @@ _MYSQL = Dialect(
     instants={**_INSTANTS, "zoned": "{seconds}"},
     as_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
     as_instant={"zoned": "UNIX_TIMESTAMP({0})"},
+    conversions={
+        "number": Conversion(
+            "CAST({0} AS DOUBLE)",
+            _MYSQL_TEXT
+            + "{0} NOT REGEXP '^ *[-+]?([0-9]+[.]?|[.][0-9])[0-9]*([eE][-+]?[0-9]+)? *$'",
+        ),
+        "boolean": Conversion(
+            f"IF(CHARSET({{0}}) = 'binary', {{0}} <> 0, {_SAYS_TRUE})",
+            _MYSQL_TEXT + _NOT_BOOLEAN,
+        ),
+        "date": _MYSQL_TIME,
+        "timestamp": _MYSQL_TIME,
+        # It would ignore the zone in any text.
+        "zoned": Conversion("{0}", _MYSQL_TEXT + "{0} IS NOT NULL"),
+    },
+    to_text="CONCAT({0})",
+    is_not_text="CHARSET({0}) = 'binary' AND {0} IS NOT NULL",
+    # It has no function that raises an error, but quotes an expression that overflows.
+    refusal="WHEN IF({test}, exp(1000 + length(CONCAT({message}, {name}))), 0) THEN NULL",
+    booleans_are_digits=True,
     fence="LIMIT 18446744073709551615",
     everything="{0}.*",
     most_columns=4_096,
@@ -196,6 +290,10 @@ _CLICKHOUSE = Dialect(
     as_text="toString({0})",
     as_instant={"timestamp": _CLICKHOUSE_WALL_CLOCK},
     nan=NaN("unordered", "isNaN({0})", "NOT isNaN({0})"),
+    conversions={"number": Conversion("toFloat64({0})"), "boolean": Conversion("toBool({0})")},
+    to_text="toString({0})",
+    is_not_text="match(toTypeName({0}), 'Bool|Int|Float')",
+    refusal="WHEN throwIf({test}, {message}) THEN NULL",
     pick=_array("[{0}][{1}]"),
     binding=Binding("arrayMap({name} -> {body}, [[{values}]])[1]"),
     all_except="* EXCEPT ({0})",
@@ -217,6 +315,17 @@ _SPARK = Dialect(
     # This sheds a collation without COLLATE, which Spark 3 lacks.
     as_text="string(binary({0}))",
     nan=NaN("greatest", "isnan({0})", "{0} <> double('NaN')"),
+    # A plain cast gives NULL for junk before Spark 4.
+    conversions={
+        kind: Conversion(attempt=f"try_cast({{0}} AS {name})")
+        for kind, name in (
+            _TYPES | {"date": "TIMESTAMP_NTZ", "timestamp": "TIMESTAMP_NTZ", "zoned": "TIMESTAMP"}
+        ).items()
+    },
+    to_text="string({0})",
+    text_from_any="string({0})",
+    is_not_text="typeof({0}) IN ('boolean', 'int', 'bigint', 'double')",
+    refusal="WHEN {test} THEN raise_error({message})",
     pick=_array("element_at(array({0}), {1})"),
     binding=Binding(
         "transform(array(array({values})), {name} -> {body})[0]", reference="{name}[{offset}]"
@@ -246,8 +355,14 @@ _SQLSERVER = Dialect(
     compared_text="{0} + N'.'",
     truth=("{0} = 0", "{0} = 1"),
     binding=_subquery(),
+    conversions=_casts("CAST({} AS {})", number="float", boolean="bit"),
+    to_text="CAST({0} AS nvarchar(max))",
+    booleans_are_digits=True,
+    replace_view="CREATE OR ALTER VIEW {0}",
     most_nesting=10,
     most_columns=4_096,
+    most_view_columns=1_024,
+    most_terms=65_535,
 )
 
 _BIGQUERY = Dialect(
@@ -261,11 +376,15 @@ _BIGQUERY = Dialect(
     as_double="CAST({0} AS FLOAT64)",
     as_text="COLLATE({0}, '')",
     nan=NaN("unordered", "IS_NAN({0})", "NOT IS_NAN({0})"),
+    conversions=_casts("CAST({} AS {})", number="FLOAT64", boolean="BOOL"),
+    to_text="CAST({0} AS STRING)",
+    text_from_any="CAST({0} AS STRING)",
     pick=_array("[{0}][ORDINAL({1})]"),
     binding=_subquery(),
     all_except="* EXCEPT ({0})",
     most_columns=10_000,
     most_bytes=1_024_000,
+    most_view_bytes=256_000,
 )
 
 _SNOWFLAKE = Dialect(
@@ -282,7 +401,11 @@ _SNOWFLAKE = Dialect(
     as_double="{0}::FLOAT",
     as_text="COLLATE({0}, 'utf8')",
     nan=NaN("greatest", "{0}::FLOAT = 'NaN'::FLOAT", "{0}::FLOAT <> 'NaN'::FLOAT"),
+    conversions=_casts("{}::{}", number="FLOAT", boolean="BOOLEAN"),
+    text_from_any="{0}::VARCHAR",
     all_except="* EXCLUDE ({0})",
+    most_view_bytes=5_000_000,
+    most_listed=16_384,
 )
 
 _TRINO = Dialect(
@@ -293,15 +416,36 @@ _TRINO = Dialect(
     nan=NaN("unordered", "is_nan({0})", "NOT is_nan({0})"),
     pick=_array("ARRAY[{0}][{1}]"),
     binding=Binding("transform(ARRAY[ARRAY[{values}]], {name} -> {body})[1]"),
+    text_from_any="CAST({0} AS VARCHAR)",
     most_picked=254,
     most_bytes=1_000_000,
+)
+
+_ATHENA = evolve(_TRINO, name="athena", title="Athena", most_bytes=262_144)
+
+# It has no arrays and no COLLATE "C", cannot cast a boolean to text, and ignores trailing spaces.
+_REDSHIFT = Dialect(
+    "redshift",
+    "Redshift",
+    same_name=lambda name: name.encode().lower()[:127],
+    double="'{!r}'::float8".format,
+    string=literals.redshift_string,
+    instants=_POSTGRES.instants,
+    as_double="{0}::float8",
+    as_text="COLLATE({0}::varchar(max) || '.', 'case_sensitive')",
+    compared_text="{0} || '.'",
+    nan=_POSTGRES.nan,
+    conversions=_casts("{}::{}", number="float8"),
+    to_text="{0}::varchar",
+    most_columns=1_600,
+    most_bytes=16_000_000,
 )
 
 DIALECTS = {
     each.name: each
     for each in (
         *(_SQLITE, _DUCKDB, _POSTGRES, _MYSQL, _CLICKHOUSE, _SPARK),
-        *(_SQLSERVER, _BIGQUERY, _SNOWFLAKE, _TRINO),
+        *(_SQLSERVER, _BIGQUERY, _SNOWFLAKE, _TRINO, _ATHENA, _REDSHIFT),
     )
 }
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.dialects import Binding, dialect_named
-from rulecraft.exporters.sql.layout import BREAK, finish, listed
+from rulecraft.exporters.sql.layout import BREAK, check_terms, finish, listed
 from rulecraft.exporters.sql.names import Namer, check_distinct
+from rulecraft.exporters.sql.reading import guarded
 from rulecraft.exporters.sql.sums import Share, arithmetic
 from rulecraft.model import outputs
 from rulecraft.model.forest import Forest, Model, pick_tree, scores_of
@@ -42,9 +43,13 @@ def to_sql(
     check_distinct(model, spoken)
     cases = Cases.of(model, spoken)
     if isinstance(model, Tree):
-        return finish(cases.route(model, wanted), spoken, check_size)
-    assert isinstance(wanted, Computed)
-    return finish(_forest_sql(model, cases, wanted), spoken, check_size)
+        sql = cases.route(model, wanted, cases.refusals)
+    else:
+        assert isinstance(wanted, Computed)
+        sql = guarded(_forest_sql(model, cases, wanted), cases.refusals)
+    if check_size:
+        check_terms(sql, spoken)
+    return finish(sql, spoken, check_size)
 
 
 def _forest_sql(forest: Forest, cases: Cases, output: Computed) -> str:

@@ -4,6 +4,7 @@ A quoted name may hold a real line break, which indenting would corrupt. So text
 marks its own breaks with NUL, which no name or literal contains.
 """
 
+import re
 from collections.abc import Iterable
 
 from rulecraft.errors import RulecraftError
@@ -11,6 +12,10 @@ from rulecraft.exporters.sql.dialects import Dialect
 
 BREAK = "\0"
 STEP = "  "
+
+_TERM = re.compile(
+    r"(?P<comment>/\*.*?\*/)|\[(?:[^]]|]])*]|'(?:[^']|'')*'|\b\d[\d.]*(?:e[-+]?\d+)?"
+)
 
 
 def indented(text: str) -> str:
@@ -23,12 +28,23 @@ def listed(items: Iterable[str]) -> str:
     return indented(f",{BREAK}".join(items))
 
 
-def finish(text: str, dialect: Dialect, check_size: bool) -> str:
+def check_terms(expression: str, dialect: Dialect) -> None:
+    """Refuse an expression with more names and constants than SQL Server takes."""
+    limit = dialect.most_terms
+    if limit and (count := sum(not each["comment"] for each in _TERM.finditer(expression))) > limit:
+        raise RulecraftError(
+            f"One expression would hold {count:,} names and constants, and {dialect.title} takes "
+            f"{limit:,}. Use a smaller model or, for a forest, to_sql_query."
+        )
+
+
+def finish(text: str, dialect: Dialect, check_size: bool, *, is_view: bool = False) -> str:
     """The final text, unless it is longer than the engine takes."""
-    limit = dialect.most_bytes
+    limit = (is_view and dialect.most_view_bytes) or dialect.most_bytes
     if check_size and limit and (size := len(text.encode(errors="replace"))) > limit:
         raise RulecraftError(
-            f"The SQL is {size:,} bytes, and by default {dialect.title} takes {limit:,}. "
+            f"The SQL is {size:,} bytes, and by default {dialect.title} takes {limit:,}"
+            f"{' in a view' * is_view}. "
             "Use a smaller model, or raise the engine's limit and pass check_size=False."
         )
     return text.replace(BREAK, "\n")

@@ -58,15 +58,18 @@ def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def spliced(character: str) -> Callable[[str], str]:
+def spliced(character: str, also: str = "") -> Callable[[str], str]:
     """Strings without escapes: a function such as `chr({})` gives each unprintable character."""
 
+    def is_plain(text: str) -> bool:
+        return text.isprintable() and not any(c in text for c in also)
+
     def spell(text: str) -> str:
-        if text.isprintable():
+        if is_plain(text):
             return _quoted(text)
         parts = [
             _quoted("".join(run)) if plain else " || ".join(character.format(ord(c)) for c in run)
-            for plain, run in groupby(text, str.isprintable)
+            for plain, run in groupby(text, is_plain)
         ]
         return f"({' || '.join(parts)})"
 
@@ -102,6 +105,13 @@ def postgres_string(text: str) -> str:
     if text.isprintable() and not re.search(r"[\\%]", text):
         return _quoted(text)
     return "E" + escaped(code_point, also="%", quote="''")(text)
+
+
+def redshift_string(text: str) -> str:
+    """A backslash escapes what follows, and drivers take % for a placeholder: chr avoids both."""
+    if "\0" in text:
+        raise RulecraftError(f"Redshift's text cannot hold the NUL in {text!r}. Remove it.")
+    return spliced("chr({})", also="\\%")(text)
 
 
 def mysql_string(text: str) -> str:

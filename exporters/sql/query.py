@@ -10,8 +10,9 @@ from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql import spelling
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.dialects import Dialect, dialect_named
-from rulecraft.exporters.sql.layout import BREAK, finish, indented, listed
+from rulecraft.exporters.sql.layout import BREAK, check_terms, finish, indented, listed
 from rulecraft.exporters.sql.names import Namer, OutputNames, check_distinct, slug
+from rulecraft.exporters.sql.reading import guarded
 from rulecraft.exporters.sql.spelling import TableName, quote, quote_table
 from rulecraft.exporters.sql.sums import arithmetic
 from rulecraft.model.forest import Forest, Model, require_model, scores_of
@@ -32,16 +33,22 @@ def to_sql_query(
     table: TableName,
     *,
     view: TableName | None = None,
+    replace: bool = False,
     keep: Sequence[str] | None = None,
     prefix: str = "",
     check_size: bool = True,
 ) -> str:
     """A SELECT of the prediction, probabilities and rule ids of each row of a table.
 
-    `view` makes it a CREATE VIEW. The table's columns follow the outputs: all of them, or those in
-    `keep`. `prefix` goes before the name of each output.
+    `view` makes it a CREATE VIEW, which with `replace` takes the place of one of that name. The
+    table's columns follow the outputs: all of them, or those in `keep`. `prefix` goes before the
+    name of each output.
     """
     spoken = dialect_named(dialect)
+    if replace and view is None:
+        raise RulecraftError("replace goes with the name of a view. Give one, or leave it out.")
+    if view is not None and spoken.most_view_columns:
+        spoken = evolve(spoken, most_columns=spoken.most_view_columns)
     text = _query(
         model,
         spoken,
@@ -52,8 +59,9 @@ def to_sql_query(
         check_size,
     )
     if view is not None:
-        text = f"CREATE VIEW {quote_table(view, spoken)} AS{BREAK}{text}"
-    return finish(text, spoken, check_size)
+        create = spoken.replace_view if replace else "CREATE VIEW {0}"
+        text = f"{create.format(quote_table(view, spoken))} AS{BREAK}{text}"
+    return finish(text, spoken, check_size, is_view=view is not None)
 
 
 def to_dbt(
@@ -103,16 +111,22 @@ def _query(
         stages = [*cleaning, *_tree_stages(model, cases, names)]
     if check_size:
         _check_width(stages, len(model.schema.columns if kept is None else kept), dialect)
+        for sql in concat(stage.values() for _, stage in stages):
+            check_terms(sql, dialect)
+    # One filter serves every output, and no engine skips it as it may skip an unused column.
+    checked = guarded(dialect.booleans[True], cases.refusals) if cases.refusals else ""
+    checks = [checked and f"{BREAK}WHERE {checked}", *[""] * len(stages)]
     titles, parts = Namer(model, [table]), []
     for i, (title, stage) in enumerate(stages[:-1]):
         narrows = kept is not None and i == len(cleaning)
         carried = (kept or []) if narrows else [dialect.everything.format(source)]
-        select = _select([*_aliased(stage, dialect), *carried], source)
+        select = _select([*_aliased(stage, dialect), *carried], source) + checks[i]
         source = titles.fresh(title)
         fence = BREAK + dialect.fence if dialect.fence else ""
         parts.append(f"{source} AS ({indented(select + fence)}{BREAK})")
     opening = f"WITH {f',{BREAK}'.join(parts)}{BREAK}" if parts else ""
-    return opening + _select(_last_items(stages, names, kept, source, dialect), source)
+    last = _select(_last_items(stages, names, kept, source, dialect), source)
+    return opening + last + checks[len(parts)]
 
 
 def _kept(keep: Sequence[str], dialect: Dialect) -> list[str]:
@@ -125,16 +139,19 @@ def _kept(keep: Sequence[str], dialect: Dialect) -> list[str]:
 
 
 def _cleaned(cases: Cases, namer: Namer) -> tuple[Cases, list[Stage]]:
-    """Where every test of a number would need a guard against NaN, make it NULL once instead."""
+    """Convert each number once, with NULL for NaN, where the query can drop such columns again."""
     dialect, subjects, stage = cases.dialect, dict(cases.subjects), {}
-    for name, subject in cases.subjects.items():
-        if subject.column.kind == "number" and subject.nan and subject.nan.order == "unreliable":
-            alias = namer.fresh("", name)
-            stage[alias] = spelling.as_double(name, dialect)
+    for name, subject in cases.subjects.items() if dialect.all_except else ():
+        if subject.is_double:
+            alias, nan = namer.fresh("", name), subject.nan
+            present = nan and nan.absent.format(subject.sql)
+            stage[alias] = f"CASE WHEN {present} THEN {subject.sql} END" if nan else subject.sql
             # With its leading underscore the name is no keyword.
-            sql = alias if re.fullmatch(r"_\w+", alias, re.ASCII) else quote(alias, dialect)
-            subjects[name] = spelling.Subject(subject.column, dialect, sql, clean=True)
-    return evolve(cases, subjects=subjects), [("nan_as_null", stage)] if stage else []
+            bare = re.fullmatch(r"_\w+", alias, re.ASCII) and dialect.same_name(
+                "a"
+            ) == dialect.same_name("A")
+            subjects[name] = evolve(subject, sql=alias if bare else quote(alias, dialect), nan=None)
+    return evolve(cases, subjects=subjects), [("numbers", stage)] if stage else []
 
 
 def _tree_stages(tree: Tree, cases: Cases, names: OutputNames) -> Iterator[Stage]:

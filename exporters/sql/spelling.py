@@ -9,6 +9,7 @@ from math import isfinite
 from typing import assert_never
 
 from attrs import frozen
+from toolz import partition_all
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.lowering import Comparison, Membership, NullTest, Test, lower_condition
@@ -16,11 +17,12 @@ from rulecraft.exporters.sql.dialects import Dialect, NaN
 from rulecraft.exporters.sql.literals import is_short
 from rulecraft.model.conditions import Condition
 from rulecraft.model.schema import Bound, Category, Column, Kind, microseconds
+from rulecraft.model.spellings import loaded_as
 
 TableName = str | Sequence[str]
 
 # From here on doubles skip integers, and engines disagree on how the two compare.
-_DENSE = 2.0**53
+DENSE = 2.0**53
 
 
 def quote(name: str, dialect: Dialect) -> str:
@@ -110,13 +112,13 @@ def _threshold(number: float, dialect: Dialect) -> str:
 
 @frozen
 class Subject:
-    """A column as the subject of tests. A `clean` one is the result of `as_double`."""
+    """A column as the subject of tests: its name, or `sql` that converts it."""
 
     column: Column
     dialect: Dialect
     sql: str
     nan: NaN | None = None
-    clean: bool = False
+    is_double: bool = False
 
     @staticmethod
     def of(column: Column, dialect: Dialect) -> "Subject":
@@ -155,10 +157,11 @@ class Subject:
     def _compare(self, sign: str, bound: Bound) -> str:
         dialect = self.dialect
         if isinstance(bound, date):
-            return f"{operand(self.column, dialect)} {sign} {literal(bound, dialect)}"
-        if self.clean and is_short(bound):
+            side = dialect.as_instant.get(self.column.kind, "{0}").format(self.sql)
+            return f"{side} {sign} {literal(bound, dialect)}"
+        if self.is_double and is_short(bound) and dialect.reads_decimals:
             return f"{self.sql} {sign} {repr(bound).removesuffix('.0')}"
-        as_is = self.clean or abs(bound) < _DENSE
+        as_is = self.is_double or abs(bound) < DENSE
         side = self.sql if as_is else dialect.as_double.format(self.sql)
         return f"{side} {sign} {_threshold(bound, dialect)}"
 
@@ -171,11 +174,23 @@ class Subject:
         side, items = self.sql, [literal(value, dialect) for value in values]
         if isinstance(values[0], str):
             side = dialect.as_text.format(side)
+            items += self._as_digit(values)
             items = list(map(dialect.compared_text.format, items))
         elif isinstance(values[0], float):
-            side = dialect.as_double.format(side)
+            side = side if self.is_double else dialect.as_double.format(side)
             # Some engines look a value up by its bits, which differ between the two zeros.
-            items += [literal(-float(v), dialect) for v in values if v == 0 and len(values) > 1]
+            zeros = [v for v in values if isinstance(v, float) and v == 0 and len(values) > 1]
+            items += [literal(-zero, dialect) for zero in zeros]
         if len(items) == 1:
             return f"{side} {'<>' if negated else '='} {items[0]}"
-        return f"{side} {'NOT IN' if negated else 'IN'} ({', '.join(items)})"
+        parts = partition_all(dialect.most_listed or len(items), items)
+        lists = [f"{side} {'NOT IN' if negated else 'IN'} ({', '.join(part)})" for part in parts]
+        return f"({(' AND ' if negated else ' OR ').join(lists)})" if lists[1:] else lists[0]
+
+    def _as_digit(self, texts: Sequence[Category]) -> list[str]:
+        """Where booleans are 0 and 1, those are two more spellings of no and yes."""
+        column, dialect = self.column, self.dialect
+        if not (dialect.booleans_are_digits and column.missing and loaded_as(column) is bool):
+            return []
+        digits = {"false": "0", "true": "1"}
+        return [literal(digit, dialect) for word, digit in digits.items() if word in texts]

@@ -10,15 +10,16 @@ from sympy.codegen.cfunctions import isnan
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters import sympy_parts as parts
-from rulecraft.exporters.code.python.helpers import integer_name, reader_for
 from rulecraft.exporters.lowering import Branches, Comparison, Membership, NullTest, Test, lower
 from rulecraft.exporters.sympy.lambdify import Expression
 from rulecraft.exporters.sympy_parts import constant
 from rulecraft.model.arithmetic import Arithmetic
+from rulecraft.model.cells import integer_name, reader_arguments, reader_for
 from rulecraft.model.forest import Model, require_model, scores_of
 from rulecraft.model.outputs import Computed, OutputName, Probability, output_named
 from rulecraft.model.schema import TEMPORAL_KINDS, Column, Label, microseconds
 from rulecraft.model.simplify import simplified
+from rulecraft.model.spellings import holds_text, missing_numbers
 from rulecraft.model.tree import Tree
 
 _FLOAT64 = Arithmetic[Expression](
@@ -62,7 +63,9 @@ def _value(column: Column, row: Mapping[Any, Any]) -> object:
     name, number = column.name, integer_name(column.name)
     if name not in row and (number is None or number not in row):
         raise RulecraftError(f"The model tests column {name!r}, which the row lacks.")
-    value = parts.read(reader_for(column), name, row[name if name in row else number])
+    value = parts.read(
+        reader_for(column), name, row[name if name in row else number], *reader_arguments(column)
+    )
     if value is None:
         return math.nan
     if column.kind == "zoned":
@@ -99,6 +102,11 @@ def _test(test: Test) -> Expression:
 
 def _subject(column: Column) -> Expression:
     symbol = Symbol(column.name)
+    if holds_text(column):
+        converting = (part for part in (parts.YesOrNo, parts.Digits) if part.reads(column))
+        return next((part(symbol) for part in converting), symbol)
+    if column.kind not in TEMPORAL_KINDS and (codes := missing_numbers(column)):
+        return parts.NullIf(symbol, *map(constant, codes))
     if column.kind == "zoned":
         return parts.UtcTime(symbol)
     return parts.Time(symbol) if column.kind in ("date", "timestamp") else symbol

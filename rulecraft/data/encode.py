@@ -1,6 +1,6 @@
 """One column of numpy or Python values as a Series."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from numbers import Integral, Real
@@ -158,6 +158,16 @@ def _plain_category(level: Any) -> Category | None:
             return str(level)
 
 
+class MixedTypes(RulecraftError):
+    """A column holds text among numbers, or the like."""
+
+
+def as_texts(values: Iterable[Any]) -> list[str | None]:
+    """Each value in Python's spelling, which loses nothing."""
+    plain = (_plain_category(int(v) if isinstance(v, bool) else v) for v in values)
+    return [None if value is None else str(value) for value in plain]
+
+
 def _mixture(name: str, values: Sequence[Any]) -> RulecraftError:
     first_of: dict[str, tuple[int, Any]] = {}
     for row, value in enumerate(values):
@@ -170,6 +180,4 @@ def _mixture(name: str, values: Sequence[Any]) -> RulecraftError:
             "Convert it to numbers, text, booleans or dates, or leave it out."
         )
     examples = " and ".join(f"{value!r:.60} (row {row + 1})" for row, value in first_of.values())
-    return RulecraftError(
-        f"Column {name!r} mixes types, such as {examples}. Convert it to one type."
-    )
+    return MixedTypes(f"Column {name!r} mixes types, such as {examples}. Convert it to one type.")

@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 from toolz import concat
 
-from rulecraft.data.encode import from_array, from_values
+from rulecraft.data.encode import MixedTypes, as_texts, from_array, from_values
 from rulecraft.data.table import Series, Table, distinct_names
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import CATEGORY_KINDS, Column
+from rulecraft.model.spellings import holds_text
 from rulecraft.support.arrays import Array
 
 
@@ -73,7 +74,18 @@ def as_series(name: str, values: Any, like: Column | None = None) -> Series:
 def _table(keys: Sequence[Any], n_rows: int, fetch: Callable[[Any], object]) -> Table:
     names = distinct_names(keys)
     key_of = dict(zip(names, keys, strict=True))
-    return Table(names, n_rows, lambda name, like: as_series(name, fetch(key_of[name]), like))
+
+    def read(name: str, like: Column | None) -> Series:
+        values: Any = fetch(key_of[name])
+        try:
+            return as_series(name, values, like)
+        except MixedTypes:
+            # SQLite leaves `NA` or an empty cell as text among the numbers of a column.
+            if like is None or holds_text(like) or like == Column(name, "category"):
+                raise
+            return as_series(name, as_texts(values), like)
+
+    return Table(names, n_rows, read)
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from toolz import frequencies
 
 from rulecraft.errors import RulecraftError, unknown
@@ -26,6 +26,20 @@ class Series:
 
     def take(self, rows: slice | Array | list[int]) -> "Series":
         return Series(self.column, self.values[rows])
+
+    def only(self, rows: Array) -> "Series":
+        """As if the other rows, and any category that only they have, were not there."""
+        column, values = self.column, self.values[rows]
+        if column.kind != "category":
+            return Series(column, values)
+        used = np.unique(values[~np.isnan(values)]).astype(np.intp)
+        categories = tuple(column.categories[code] for code in used)
+        kept = set(categories)
+        spellings = [pair for pair in column.spellings if pair[1] in kept]
+        new_codes = np.searchsorted(used, np.arange(len(column.categories)))
+        return Series(
+            evolve(column, categories=categories, spellings=spellings), recode(values, new_codes)
+        )
 
     def to_list(self) -> list[Value]:
         """The values as plain Python objects, with None for missing."""
@@ -51,7 +65,7 @@ class Table:
     settle a type; in-memory data heeds only a wish for categories. `matrix` is the array that the
     columns are views of, if there is one. `typed_names` says that a person typed the header.
     For a CSV file, `written(name)` is a column as it stands there, untrimmed: its distinct texts,
-    and each row's position among them.
+    and each row's position among them. `vetted` rows are scored without warnings.
     """
 
     names: tuple[str, ...]
@@ -60,6 +74,7 @@ class Table:
     matrix: Array | None = None
     typed_names: bool = False
     written: Callable[[str], tuple[list[str], Array]] | None = None
+    vetted: bool = False
 
     @staticmethod
     def of(columns: Iterable[Series], n_rows: int) -> "Table":
@@ -72,10 +87,11 @@ class Table:
         return {name: i for i, name in enumerate(self.names)}
 
     def own_name(self, name: str) -> str:
-        """The name as this table has it: a typed header may differ in case and spaces."""
-        if name in self.positions or not self.typed_names:
+        """The name as this table has it: it may be padded and, if typed, differ in case."""
+        if name in self.positions:
             return name
-        alike = [own for own in self.names if loose_spelling(own) == loose_spelling(name)]
+        key = loose_spelling if self.typed_names else str.strip
+        alike = [own for own in self.names if key(own) == key(name)]
         return alike[0] if len(alike) == 1 else name
 
     def series(self, name: str, like: Column | None = None) -> Series:

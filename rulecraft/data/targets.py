@@ -1,18 +1,21 @@
 """The target and the row weights: a column's name, or a value for each row."""
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from rulecraft.data.conform import conform_series
 from rulecraft.data.inputs import as_series
 from rulecraft.data.table import Series, Table, recode
-from rulecraft.errors import RulecraftError
+from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.limits import MAX_CLASSES, MAX_MAGNITUDE
-from rulecraft.model.schema import TEMPORAL_KINDS, Column, Label, Schema, Task
+from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, Label, Schema, Task
+from rulecraft.model.spellings import holds_text, with_spellings
+from rulecraft.model.text import plural
 from rulecraft.support.arrays import Array
 
 MOST_NUMBERS_AS_CLASSES = 10
 _GLANCE = 1_000
+_WEIGHTS = Column("weights", "number")
 
 
 @frozen(eq=False)
@@ -24,15 +27,67 @@ class Target:
     values: Array
 
 
+@frozen(eq=False)
+class _NamedValues:
+    """What is left of the values that a user passed, and the name that they came with."""
+
+    series: Series
+    name: object
+
+
 def column_name(reference: object) -> str | None:
     """The column that a target or weights argument names; None if it holds the values."""
     return str(reference) if isinstance(reference, str | int | np.integer) else None
 
 
+def like_for(task: Task | None) -> Column | None:
+    """The column to hope for in a target to learn."""
+    return Column("", "category") if task == "classification" else None
+
+
+def like_in(schema: Schema, name: str | None) -> Column:
+    """The column to hope for in the true answers of a model."""
+    kind: Kind = "category" if schema.classes else "number"
+    return with_spellings(Column(name or "target", kind, schema.classes), gaps_known=True)
+
+
+def labelled(
+    table: Table, target: object, weights: object, like: Column | None
+) -> tuple[Table, object, object]:
+    """The table, target and weights without the rows that lack a target. The user is told."""
+    series, name = _values(table, target, "target", like), column_name(target)
+    known = series.values == series.values
+
+    def read(wanted: str, hoped: Column | None) -> Series:
+        return series if (wanted, hoped) == (name, like) else table.read(wanted, hoped)
+
+    if known.all() or not known.any():
+        return evolve(table, read=read), target, weights
+    note_unlabelled(name, int((~known).sum()), table.n_rows)
+
+    def kept(reference: object, role: str, hoped: Column | None) -> object:
+        if reference is None or column_name(reference) is not None:
+            return reference
+        own = getattr(reference, "name", None)
+        return _NamedValues(_values(table, reference, role, hoped).only(known), own)
+
+    rows = Table(
+        table.names,
+        int(known.sum()),
+        lambda *column: read(*column).only(known),
+        typed_names=table.typed_names,
+    )
+    return rows, kept(target, "target", like), kept(weights, "weights", _WEIGHTS)
+
+
+def note_unlabelled(name: str | None, count: int, n_rows: int) -> None:
+    target = "the target" if name is None else f"the target {name!r}"
+    warn(f"Left out {plural(count, 'row')} of {n_rows:,}, where {target} has no value.")
+
+
 def read_target(table: Table, target: object, task: Task | None = None) -> Target:
     """The target to learn, as classes or numbers. Without a task, its values decide."""
-    like = Column("", "category") if task == "classification" else None
-    series = _per_row(table, target, "target", like)
+    series = _per_row(table, target, "target", like_for(task))
     column, values = series.column, series.values
     own_name = getattr(target, "name", None)
     name = column_name(target) or (own_name if isinstance(own_name, str) and own_name else None)
@@ -74,11 +129,11 @@ def known_target(table: Table, schema: Schema, target: object = None) -> Target:
     reference = schema.target if target is None else target
     if (name := column_name(reference)) is not None:
         reference = table.own_name(name)
+    like = like_in(schema, name)
+    series = _per_row(table, reference, "target", like)
     if not schema.classes:
-        series = _per_row(table, reference, "target", Column(name or "target", "number"))
         return Target(name, (), _finite_numbers(series))
-    like = Column(name or "target", "category", schema.classes)
-    series = conform_series(_per_row(table, reference, "target", like), like)
+    series = conform_series(series, like)
     return Target(name, series.column.categories, series.values.astype(np.intp))
 
 
@@ -86,7 +141,7 @@ def read_weights(table: Table, weights: object) -> Array | None:
     """A float weight for each row, or None for none."""
     if weights is None:
         return None
-    series = _per_row(table, weights, "weights", Column("weights", "number"))
+    series = _per_row(table, weights, "weights", _WEIGHTS)
     values, name = _finite_numbers(series), series.column.name
     if (values < 0).any():
         row = int(np.argmax(values < 0))
@@ -98,7 +153,9 @@ def read_weights(table: Table, weights: object) -> Array | None:
     return values
 
 
-def _per_row(table: Table, reference: object, role: str, like: Column | None) -> Series:
+def _values(table: Table, reference: object, role: str, like: Column | None) -> Series:
+    if isinstance(reference, _NamedValues):
+        return reference.series
     name = column_name(reference)
     series = as_series(role, reference, like) if name is None else table.series(name, like)
     if len(series.values) != table.n_rows:
@@ -106,6 +163,13 @@ def _per_row(table: Table, reference: object, role: str, like: Column | None) ->
             f"The data has {table.n_rows:,} rows, "
             f"but there are {len(series.values):,} values of {role}."
         )
+    if holds_text(series.column) and "" in series.column.codes and like and "" in like.missing:
+        return conform_series(series, like)
+    return series
+
+
+def _per_row(table: Table, reference: object, role: str, like: Column | None) -> Series:
+    series, name = _values(table, reference, role, like), column_name(reference)
     if (gaps := np.isnan(series.values)).any():
         raise RulecraftError(
             f"The {role}{'' if name is None else f' column {name!r}'} has no value in "

@@ -9,6 +9,7 @@ from rulecraft.errors import RulecraftError, check_choice, warn
 from rulecraft.learn.settings import Costs, Names, Settings
 from rulecraft.model.limits import MAX_CATEGORIES, MAX_MAGNITUDE
 from rulecraft.model.schema import Column, Label, Schema
+from rulecraft.model.spellings import with_spellings
 from rulecraft.model.text import show_value
 from rulecraft.support.options import as_typed, check_number
 
@@ -60,15 +61,22 @@ def check_category_count(name: str, count: int) -> None:
 
 
 def make_schema(
-    columns: Sequence[Column], target: str | None, classes: tuple[Label, ...], settings: Settings
+    columns: Sequence[Column],
+    target: str | None,
+    classes: tuple[Label, ...],
+    settings: Settings,
+    *,
+    gaps_known: bool = True,
 ) -> Schema:
-    """The schema of the tree to be learned."""
+    """The schema of the tree to be learned. `gaps_known` is as in `with_spellings`."""
     if not columns:
         raise RulecraftError("No column is left to learn from. Check features and exclude.")
     for column in columns:
         check_category_count(column.name, len(column.categories))
     costs = () if settings.costs is None else _cost_matrix(settings.costs, classes)
-    schema = Schema(tuple(columns), target, classes, costs)
+    schema = Schema(
+        [with_spellings(c, gaps_known=gaps_known) for c in columns], target, classes, costs
+    )
     return schema if settings.monotone is None else _constrained(schema, settings.monotone)
 
 

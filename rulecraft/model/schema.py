@@ -1,6 +1,6 @@
 """What a model knows of its table: the columns, the target and the cost of a wrong label."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from math import inf, isfinite
@@ -8,7 +8,7 @@ from types import MappingProxyType, NoneType
 from typing import Any, Literal, get_args
 
 from attrs import field, frozen
-from toolz import concat, isdistinct
+from toolz import concat, groupby, isdistinct
 
 from rulecraft.errors import RulecraftError, unknown
 from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES
@@ -52,6 +52,11 @@ class Notation:
     day_first: bool | None = None
     date_format: str | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether any engine reads such text as the file meant it."""
+        return self in (Notation(), Notation("."))
+
 
 @frozen
 class Column:
@@ -71,7 +76,7 @@ class Column:
     has_missing: bool = False
     monotone: int = 0
     open_ended: bool = False
-    spellings: tuple[tuple[str, str], ...] = field(default=(), converter=as_tuple)
+    spellings: tuple[tuple[str, Category], ...] = field(default=(), converter=as_tuple)
     missing: tuple[str, ...] = field(default=(), converter=as_tuple)
     notation: Notation = Notation()
 
@@ -79,6 +84,12 @@ class Column:
     def codes(self) -> Mapping[Category, int]:
         """The position of each category."""
         return MappingProxyType({category: code for code, category in enumerate(self.categories)})
+
+    @cached_property
+    def aliases(self) -> Mapping[Category, tuple[Category, ...]]:
+        """The other spellings of each category that has some, in the category's own type."""
+        pairs = groupby(1, self.spellings).items()
+        return MappingProxyType({c: tuple(type(c)(text) for text, _ in ps) for c, ps in pairs})
 
     def in_order(self, categories: Iterable[Category]) -> tuple[Category, ...]:
         """Some of this column's categories, or booleans, in the column's order."""
@@ -153,6 +164,15 @@ def _categories_fault(values: Sequence[object]) -> str | None:
     return None if isdistinct(values) else "must be distinct"
 
 
+def _spells(text: Any, category: Any, known: Container[Category]) -> bool:
+    if type(category) is not float:
+        return type(category) is str and category in known
+    try:
+        return category in known and isfinite(float(text)) and float(text) not in known
+    except (TypeError, ValueError):
+        return False
+
+
 def _spellings_fault(column: Column) -> str | None:
     notation, pairs = column.notation, column.spellings
     if not (
@@ -165,10 +185,8 @@ def _spellings_fault(column: Column) -> str | None:
         return "has a notation that is not valid"
     if not (pairs or column.missing):
         return None
-    known = set(filter(_is_text, column.categories))
-    if not all(
-        type(p) is tuple and len(p) == 2 and _is_text(p[1]) and p[1] in known for p in pairs
-    ):
+    known = {each for each in column.categories if type(each) in (str, float)}
+    if not all(type(pair) is tuple and len(pair) == 2 and _spells(*pair, known) for pair in pairs):
         return "has a spelling that is not a pair of a text and one of its categories"
     texts = [*(text for text, _ in pairs), *column.missing]
     if not (all(map(_is_text, texts)) and isdistinct(texts) and known.isdisjoint(texts)):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
+from rulecraft.data.conform import conform, unrecognised
 from rulecraft.data.inputs import as_table
 from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError
@@ -66,6 +67,7 @@ def batch_size(model: Model) -> int:
 def compare(model: Model, target: str, run: Run) -> Check:
     """Run an export to its end or its first failure, counting as it goes."""
     check, reached = Check(target), np.zeros(model.n_leaves, dtype=bool)
+    doubt = None
     try:
         with closing(run):
             for answers in run:
@@ -73,18 +75,27 @@ def compare(model: Model, target: str, run: Run) -> Check:
                 if answers.batch.rows:
                     table = _as_table(model, answers.batch.rows)
                     check = _counted(check, model, table, answers)
+                    doubt = doubt or _doubt(model, table, answers.batch)
                     reached[for_each_row(model, table, np.transpose, threads=1)] = True
     except RulecraftError as error:
         check = evolve(check, failure=str(error))
-    failure = check.failure or (None if check.rows else "There were no rows to check.")
+    failure = check.failure or doubt or (None if check.rows else "There were no rows to check.")
     return evolve(check, rules=int(reached.sum()), failure=failure)
+
+
+def _doubt(model: Model, table: Table, batch: RowBatch) -> str | None:
+    """An export can agree with the model on rows that neither of them understands."""
+    if batch.source == "witness":
+        return None
+    columns = [column for column in model.tested_columns if column.categories]
+    return next(filter(None, map(unrecognised, conform(table, columns), columns)), None)
 
 
 def _as_table(model: Model, rows: Sequence[Row]) -> Table:
     names = (column.name for column in model.tested_columns)
     columns = dict(zip(names, zip(*rows, strict=True), strict=True))
     # A model that tests no column still has rows.
-    return evolve(as_table(columns), n_rows=len(rows))
+    return evolve(as_table(columns), n_rows=len(rows), vetted=True)
 
 
 def _counted(check: Check, model: Model, table: Table, answers: Answers) -> Check:
@@ -114,7 +125,7 @@ def _difference(
     batch, names = answers.batch, tuple(column.name for column in model.tested_columns)
     row, rule = dict(zip(names, batch.rows[i], strict=True)), None
     if not isinstance(model, Forest):
-        rule = int(rule_id(model, [row])[0])
+        rule = int(rule_id(model, _as_table(model, [batch.rows[i]]))[0])
         conditions = next(each.conditions for each in paths(model) if each.id == rule)
         names = tuple(condition.column for condition in conditions or ())
     source, found = f"{batch.source} {batch.numbers[i]:,}", answers.values[output][i]

@@ -1,6 +1,6 @@
 """What verifying found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
@@ -83,7 +83,7 @@ class Verification:
             for each in self.checks
         )
         table = Listing(("target", "rows", "rules covered", "result"), rows, {"rows": ","})
-        notes = ["\n".join(_notes(check)) for check in self.checks]
+        notes = ["\n".join(_notes(check, self.checks[:i])) for i, check in enumerate(self.checks)]
         if self.left_out:
             notes.append(f"The sample left out {plural(self.left_out, 'witness row')}.")
         return "\n\n".join(filter(None, [str(table), *notes]))
@@ -98,9 +98,9 @@ def _verdict(check: Check) -> str:
     return "agrees" if check else "failed"
 
 
-def _notes(check: Check) -> Iterator[str]:
+def _notes(check: Check, earlier: Sequence[Check]) -> Iterator[str]:
     target = show_name(check.target)
-    if check.failure:
+    if check.failure and check.failure not in (each.failure for each in earlier):
         yield f"{target}: {show_name(check.failure)}"
     if check.skipped:
         yield f"{target}: skipped {plural(check.skipped, 'row')} with a value that it cannot hold."

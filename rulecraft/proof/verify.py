@@ -9,6 +9,7 @@ from attrs import frozen
 
 from rulecraft.data.conform import conform
 from rulecraft.data.inputs import as_table
+from rulecraft.data.table import Table
 from rulecraft.database.connect.connection import Connection, as_connection
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.exporters.code.python.module import to_python
@@ -24,8 +25,15 @@ from rulecraft.model.storage import read_model_file
 from rulecraft.proof.comparison import RowBatch, RowBatches, Run, batch_size, compare
 from rulecraft.proof.results import Check, Verification
 from rulecraft.proof.runners.python import in_python, run_module
+from rulecraft.proof.runners.sql.loading import on_file
 from rulecraft.proof.runners.sql.queries import Query, from_expressions, from_select, is_select
-from rulecraft.proof.runners.sql.running import EMBEDDED, embedded, on_rows, on_table
+from rulecraft.proof.runners.sql.running import (
+    EMBEDDED,
+    embedded,
+    on_rows,
+    on_table,
+    stored_answers,
+)
 from rulecraft.proof.witnesses import Row, chosen_witnesses, reachable_rules
 from rulecraft.support.atomic import FilePath
 
@@ -55,6 +63,9 @@ def verify(
     `table` if one is named. `file` is a .py or .sql file to check in place of fresh exports; a .py
     file is run. `output`, with `label` for one class, narrows the check to one kind of output, and
     `sample` to that many of the edge rows.
+
+    A CSV file is also loaded as SQLite and DuckDB would load it, and a table's own columns of
+    answers are compared too. Rows whose values the model does not recognise do not pass.
     """
     require_model(model)
     outputs = _outputs(model, output, label)
@@ -68,12 +79,17 @@ def verify(
     theirs = None if connection is None else as_connection(connection, dialect)
     source = None if theirs is None or table is None else _readable(model, theirs, table)
     made, left_out = chosen_witnesses(model, sample)
-    job = _Job(model, outputs, _batches(model, made, data))
+    rows = as_table([] if data is None else data)
+    job = _Job(model, outputs, _batches(model, made, rows), rows)
     if file is not None:
         checks = job.file(Path(file), theirs, dialect, source)
     else:
         checks = [check for target in chosen for check in job.export(target)]
         checks += job.sql_exports(theirs, source) if theirs else []
+    if theirs and source and (stored := stored_answers(model, theirs, source, outputs)):
+        checks.append(
+            compare(model, "the table's answers", on_table(model, theirs, stored, source))
+        )
     if not checks:
         raise RulecraftError(f"Name at least one target: {', '.join(TARGETS)}.")
     return Verification(tuple(checks), reachable_rules(model), left_out)
@@ -111,9 +127,9 @@ def _readable(model: Model, connection: Connection, table: TableName) -> str:
     return name
 
 
-def _batches(model: Model, made: Sequence[Row], data: object) -> RowBatches:
+def _batches(model: Model, made: Sequence[Row], table: Table) -> RowBatches:
     """The witnesses and then the user's rows, as often as they are asked for."""
-    table, size = as_table([] if data is None else data), batch_size(model)
+    size = batch_size(model)
     series = conform(table, model.tested_columns) if table.n_rows else []
 
     def batches() -> Iterator[RowBatch]:
@@ -135,19 +151,18 @@ class _Job:
     model: Model
     outputs: tuple[Output, ...]
     batches: RowBatches
+    data: Table
 
     def export(self, target: str) -> list[Check]:
         if target in EMBEDDED:
             with embedded(target) as connection:
-                return self.sql_exports(connection, None)
+                checks = self.sql_exports(connection, None)
+            return checks + self._on_file(target, partial(self._query, target))
         run = self._sympy() if target == "sympy" else self._python()
         return [compare(self.model, target, run)]
 
     def sql_exports(self, connection: Connection, table: str | None) -> list[Check]:
         model, name, dialect = self.model, connection.dialect, dialect_named(connection.dialect)
-
-        def query() -> Query:
-            return from_select(model, dialect, to_sql_query(model, name, "t"), self.outputs)
 
         def expressions(outputs: Sequence[Output]) -> Query:
             texts = {output: _expression(model, name, output) for output in outputs}
@@ -156,7 +171,7 @@ class _Job:
         bare = self._as_expressions
         # Where the length of a query is limited, expressions that fit alone may not fit together.
         parts = [[output] for output in bare] if dialect.most_bytes else [bare]
-        checks = self._sql(f"{name} query", connection, [query], table)
+        checks = self._sql(f"{name} query", connection, [partial(self._query, name)], table)
         queries = [partial(expressions, part) for part in parts]
         return checks + self._sql(f"{name} expressions", connection, queries, table)
 
@@ -173,7 +188,18 @@ class _Job:
         with ExitStack() as stack:
             connection = connection or stack.enter_context(embedded(_embedded_dialect(dialect)))
             query = partial(self._written_query, _read(path), connection.dialect)
-            return self._sql(path.name, connection, [query], table)
+            checks = self._sql(path.name, connection, [query], table)
+            return checks + self._on_file(connection.dialect, query)
+
+    def _query(self, name: str) -> Query:
+        sql = to_sql_query(self.model, name, "t")
+        return from_select(self.model, dialect_named(name), sql, self.outputs)
+
+    def _on_file(self, name: str, query: Callable[[], Query]) -> list[Check]:
+        if not (self.data.written and self.data.n_rows and name in EMBEDDED):
+            return []
+        run = on_file(self.model, name, query, self.data, self.batches)
+        return [compare(self.model, f"{name} loading the file", run)]
 
     def _written_query(self, sql: str, name: str) -> Query:
         dialect = dialect_named(name)

@@ -8,7 +8,7 @@ from rulecraft.data.targets import Target, check_classes, known_target, read_wei
 from rulecraft.errors import warn
 from rulecraft.model.forest import Model, require_model
 from rulecraft.model.text import show_estimate, show_value
-from rulecraft.review.rows import read_rows
+from rulecraft.review.rows import read_labelled
 from rulecraft.scoring.flat import label_array
 from rulecraft.scoring.predict import predict, predict_proba
 from rulecraft.support.arrays import Array
@@ -79,7 +79,7 @@ def evaluate(
 ) -> ClassScores | NumberScores:
     """The model's figures on this data. `target` defaults to the column it was fitted on."""
     require_model(model)
-    table = read_rows(data)
+    table, target, weights = read_labelled(data, model.schema, target, weights)
     truth, sizes = known_target(table, model.schema, target), read_weights(table, weights)
     shares = np.full(table.n_rows, 1.0) if sizes is None else sizes / sizes.max()
     return (_class_scores if model.classes else _number_scores)(model, table, truth, shares)

@@ -16,7 +16,7 @@ from rulecraft.learn.summaries import summary_of
 from rulecraft.model.forest import Model, require_model
 from rulecraft.model.nodes import Split, walk
 from rulecraft.review.evaluate import squared_errors
-from rulecraft.review.rows import read_rows, refuse_without_data
+from rulecraft.review.rows import read_labelled, refuse_without_data
 from rulecraft.review.wording import number_format
 from rulecraft.support.listings import Cell, Listing
 
@@ -45,7 +45,7 @@ def importances(
     gains = _gains(splits, default_loss(model.trees[0].schema, criterion))
     if data is None:
         refuse_without_data(target=target)
-    rises = {} if data is None else _rises(model, read_rows(data), target, seed)
+    rises = {} if data is None else _rises(model, data, target, seed)
     total = sum(gains.values())
     known = not splits or any(split.stats.weight for split in splits)
     ranked = sorted(
@@ -74,7 +74,8 @@ def _gains(splits: list[Split], loss: Loss) -> Mapping[str, float]:
     return gains
 
 
-def _rises(model: Model, table: Table, target: object, seed: int) -> dict[str, float]:
+def _rises(model: Model, data: object, target: object, seed: int) -> dict[str, float]:
+    table, target, _ = read_labelled(data, model.schema, target)
     truth = known_target(table, model.schema, target)
     columns = conform(table, model.tested_columns)
     order = np.random.default_rng(seed).permutation(table.n_rows)

@@ -8,7 +8,7 @@ from attrs import evolve
 from rulecraft.data.conform import conform_series
 from rulecraft.data.inputs import as_series, as_table
 from rulecraft.data.table import Table
-from rulecraft.data.targets import Target, known_target
+from rulecraft.data.targets import Target, column_name, known_target, labelled, like_in
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column, Schema, Value
 
@@ -21,12 +21,26 @@ def read_rows(data: object) -> Table:
     return evolve(table, read=cache(table.read))
 
 
+def read_labelled(
+    data: object, schema: Schema, target: object, weights: object = None
+) -> tuple[Table, object, object]:
+    """`read_rows`, the target and the weights, without any rows that lack the true answer."""
+    table = read_rows(data)
+    reference = schema.target if target is None else target
+    if (name := column_name(reference)) is not None:
+        reference = name = table.own_name(name)
+    if reference is None or (name is not None and name not in table.positions):
+        return table, target, weights
+    table, labels, weights = labelled(table, reference, weights, like_in(schema, name))
+    return table, target if name else labels, weights
+
+
 def target_if_any(table: Table, schema: Schema, target: object) -> Target | None:
     """The true answers; None if none are asked for, and the model's column is absent or blank."""
     if target is None:
         if schema.target is None or table.own_name(schema.target) not in table.positions:
             return None
-        like = Column(schema.target, "category" if schema.classes else "number", schema.classes)
+        like = like_in(schema, schema.target)
         if np.isnan(table.series(table.own_name(like.name), like).values).all():
             return None
     return known_target(table, schema, target)

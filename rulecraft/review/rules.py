@@ -19,7 +19,7 @@ from rulecraft.model.text import target_spread
 from rulecraft.model.tree import Tree
 from rulecraft.review import wording
 from rulecraft.review.drift import Drift, drift_of, psi_terms
-from rulecraft.review.rows import read_rows, refuse_without_data, target_if_any
+from rulecraft.review.rows import read_labelled, refuse_without_data, target_if_any
 from rulecraft.scoring.predict import leaf_index
 from rulecraft.support.listings import Cell, Listing
 
@@ -56,7 +56,7 @@ def rules(
         refuse_without_data(target=target)
         parts, drift = [_on_training(each, rated) for each in trees], None
     else:
-        table = read_rows(data)
+        table, target, _ = read_labelled(data, model.schema, target)
         truth = target_if_any(table, model.schema, target) if rated else None
         parts = [_on_data(each, table, truth) for each in trees]
         drift = drift_of(model if tree is None else trees[0], table)

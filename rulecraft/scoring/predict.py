@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from rulecraft.data.conform import conform
+from rulecraft.data.conform import conform, unrecognised
 from rulecraft.data.inputs import as_table
 from rulecraft.data.table import Table
-from rulecraft.errors import RulecraftError
+from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.forest import Forest, Model, require_model, scores_of
 from rulecraft.model.outputs import Computed, Prediction, Probability
 from rulecraft.model.schema import Column
+from rulecraft.model.spellings import missing_numbers
 from rulecraft.model.tree import Tree
 from rulecraft.scoring.flat import ARRAYS, flat
 from rulecraft.support.arrays import Array
@@ -98,6 +99,7 @@ def _gather(columns: Sequence[Column], table: Table) -> Gather:
         and matrix.dtype == np.float64
         and (matrix.flags.c_contiguous or matrix.flags.f_contiguous)
         and all(column.kind == "number" and column.name in table.positions for column in columns)
+        and not any(map(missing_numbers, columns))
     ):
         row_step, column_step = (
             (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, len(matrix))
@@ -105,7 +107,10 @@ def _gather(columns: Sequence[Column], table: Table) -> Gather:
         starts = np.array([table.positions[c.name] * column_step for c in columns], dtype=np.int64)
         whole = _read_only(matrix.ravel("K"))
         return lambda start, stop: (whole[start * row_step :], row_step, starts)
-    arrays = [series.values for series in conform(table, columns)] if table.n_rows else []
+    read = conform(table, columns) if table.n_rows else []
+    for doubt in () if table.vetted else filter(None, map(unrecognised, read, columns)):
+        warn(doubt)
+    arrays = [series.values for series in read]
 
     def copy(start: int, stop: int) -> tuple[Array, int, Array]:
         block = np.concatenate([np.empty(0), *(a[start:stop] for a in arrays)], dtype=np.float64)

@@ -11,11 +11,12 @@ from typing import assert_never
 from toolz import concat
 
 from rulecraft.exporters.code.python import text
-from rulecraft.exporters.code.python.helpers import HELPERS, IMPORTS, integer_name, reader_for
+from rulecraft.exporters.code.python.helpers import HELPERS, IMPORTS
 from rulecraft.exporters.code.python.text import bracketed, commented, literal, statement
 from rulecraft.exporters.code.writer import INDENT, Entry, Function, Lines, Writer
 from rulecraft.exporters.lowering import Comparison, Membership, NullTest, Test
 from rulecraft.model.arithmetic import EXP_LIMIT
+from rulecraft.model.cells import integer_name, reader_arguments, reader_for
 from rulecraft.model.forest import Forest, Model
 from rulecraft.model.outputs import Answer
 from rulecraft.model.schema import Category, Column, Value
@@ -106,7 +107,9 @@ class _Python(Writer):
         if (number := integer_name(column.name)) is not None:
             key = f"{key} if {key} in row else {number}"
         target = f"{self.variables[column.name]} = " if used else ""
-        call = bracketed(INDENT, f"{target}{reader}(", ["row", key], ")")
+        call = bracketed(
+            INDENT, f"{target}{reader}(", ["row", key, *map(_answer, reader_arguments(column))], ")"
+        )
         return commented(INDENT, call, "" if used else "only checked")
 
     def if_then(self, indent: str, test: str, body: Lines) -> Lines:
@@ -163,7 +166,7 @@ def _annotation(kind: object) -> str:
     return inspect.formatannotation(kind).replace("datetime.", "")
 
 
-def _answer(answer: Answer) -> str:
+def _answer(answer: Answer | tuple[Category, ...]) -> str:
     if not isinstance(answer, tuple):
         return literal(answer)
     return f"({', '.join(map(literal, answer))}{',' * (len(answer) == 1)})"

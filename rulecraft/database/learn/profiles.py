@@ -8,7 +8,12 @@ from attrs import evolve
 from toolz import concat, groupby, partition_all
 
 from rulecraft.data.inputs import as_table
-from rulecraft.data.targets import MOST_NUMBERS_AS_CLASSES, column_name, read_target
+from rulecraft.data.targets import (
+    MOST_NUMBERS_AS_CLASSES,
+    column_name,
+    note_unlabelled,
+    read_target,
+)
 from rulecraft.database.learn.bins import BinnedColumn, check_instants, ordered_features
 from rulecraft.database.learn.levels import MOST_LEAVES
 from rulecraft.database.learn.relations import SAMPLE_ROWS, Field, Relation, field_of, table_changed
@@ -16,6 +21,7 @@ from rulecraft.database.learn.response import Response, Scales
 from rulecraft.database.learn.scans import Scanner
 from rulecraft.database.learn.source import DatabaseSource
 from rulecraft.errors import RulecraftError, check_choice
+from rulecraft.exporters.sql.spelling import quote
 from rulecraft.learn.features import check_category_count, feature_names, is_id, listed, make_schema
 from rulecraft.learn.memory.reading import read_feature
 from rulecraft.learn.settings import Settings
@@ -52,6 +58,10 @@ def database_source(
     heaviest = 1.0 if weights is None else _heaviest(rows, weights)
     rows = rows if weights is None else rows.where(f"{weights.number} > 0")
     n_rows, extents = _extents(rows, [answer, *fields], answer)
+    if 0 < (n_labelled := extents[answer.name].present) < n_rows:
+        note_unlabelled(answer.name, n_rows - n_labelled, n_rows)
+        rows = rows.where(f"({answer.value}) IS NOT NULL")
+        n_rows, extents = _extents(rows, [answer, *fields], answer)
     _check_complete(answer, "target", extents[answer.name], n_rows)
     _check_capped(settings, n_rows, heaviest)
     rows = evolve(rows, size=n_rows)
@@ -220,6 +230,16 @@ def _category_features(rows: Relation, fields: Sequence[Field]) -> list[BinnedCo
         values = as_table({field.name: [field.parse(text) for _, _, text in own]})
         column = read_feature(values, field.name, as_category=True).column
         codes = np.arange(len(column.categories), dtype=np.float64)
-        return BinnedColumn(field, evolve(column, has_missing=field.has_missing), codes, codes)
+        column = evolve(column, has_missing=field.has_missing, spellings=_padded(rows, field))
+        return BinnedColumn(field, column, codes, codes)
 
     return [feature(j, field) for j, field in enumerate(fields)]
+
+
+def _padded(rows: Relation, field: Field) -> list[tuple[str, str]]:
+    """PostgreSQL compares a char(n) without its padding, but hands it out with it."""
+    if field.type_name != "bpchar":
+        return []
+    fetched = f"concat({quote(field.name, rows.engine.dialect)})"
+    found = rows.ask(f"SELECT DISTINCT {fetched}, {field.text} FROM {rows.sql}")
+    return sorted((padded, text) for padded, text in found if text not in (None, padded))

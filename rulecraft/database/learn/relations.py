@@ -69,7 +69,7 @@ def field_of(name: str, type_name: str, engine: Engine) -> Field:
         if re.fullmatch(pattern, type_name, re.S):
             return Field(name, family, type_name, engine)
     raise RulecraftError(
-        f"Column {name!r} holds values of type {type_name:.60}, which constraints cannot test. "
+        f"Column {name!r} holds values of type {type_name:.60}, which rules cannot test. "
         "Convert it to numbers, text, booleans or dates in a view, or leave it out."
     )
 

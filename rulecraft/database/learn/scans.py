@@ -44,7 +44,7 @@ class Scanner:
             name: subject if subject.column.has_missing else evolve(subject, nan=None)
             for name, subject in subjects.items()
         }
-        cases = Cases(dialect, lean, in_forest=True, compact=True)
+        cases = Cases(dialect, lean, refusals=(), in_forest=True, compact=True)
         return finish(cases.route(tree, _Slot(slots=slot_of)), dialect, False)
 
     def totals(self, route: str, n_slots: int, scales: Scales | None) -> Totals:

@@ -8,8 +8,15 @@ from attrs import evolve
 from toolz import keymap
 
 from rulecraft.data.inputs import as_table
-from rulecraft.data.table import Series, Table, recode
-from rulecraft.data.targets import Target, column_name, read_target, read_weights
+from rulecraft.data.table import Series, Table
+from rulecraft.data.targets import (
+    Target,
+    column_name,
+    labelled,
+    like_for,
+    read_target,
+    read_weights,
+)
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.features import ID_LEAST_ROWS, feature_names, is_id, listed, make_schema
 from rulecraft.learn.memory.source import MemorySource
@@ -32,10 +39,8 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
         raise RulecraftError(
             f"The limit in memory is {MAX_ROWS_IN_MEMORY:,} rows. Learn from a database_table."
         )
-    answers, weights = (
-        read_target(table, target, settings.task),
-        read_weights(table, settings.weights),
-    )
+    table, labels, sizes = labelled(table, target, settings.weights, like_for(settings.task))
+    answers, weights = read_target(table, labels, settings.task), read_weights(table, sizes)
     names = feature_names(
         table.names, [column_name(target), column_name(settings.weights)], settings
     )
@@ -49,7 +54,11 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
         each if complete else _noting_gaps(each) for each in features if not _is_id(each, settings)
     ]
     schema = make_schema(
-        [each.column for each in features], answers.name, answers.classes, settings
+        [each.column for each in features],
+        answers.name,
+        answers.classes,
+        settings,
+        gaps_known=table.typed_names or table.matrix is not None,
     )
     pairs = zip(schema.columns, features, strict=True)
     named = tuple(Series(column, each.values) for column, each in pairs)
@@ -128,17 +137,9 @@ def _noting_gaps(series: Series) -> Series:
 
 def _without(dropped: Mask, features: list[Series], target: Target) -> tuple[list[Series], Target]:
     """The data as if these rows, and any category or class only they have, were not there."""
-
-    def keep(series: Series) -> Series:
-        values = series.values[~dropped]
-        if series.column.kind != "category":
-            return Series(series.column, values)
-        used = np.unique(values[~np.isnan(values)]).astype(np.intp)
-        categories = tuple(series.column.categories[code] for code in used)
-        new_codes = np.searchsorted(used, np.arange(len(series.column.categories)))
-        return Series(evolve(series.column, categories=categories), recode(values, new_codes))
-
     column = Column("", "category" if target.classes else "number", target.classes)
-    answers = keep(Series(column, target.values))
+    answers = Series(column, target.values).only(~dropped)
     values = answers.values.astype(target.values.dtype)
-    return list(map(keep, features)), Target(target.name, answers.column.categories, values)
+    return [each.only(~dropped) for each in features], Target(
+        target.name, answers.column.categories, values
+    )

@@ -26,7 +26,7 @@ from rulecraft.review.edit.changes import (
     way_to,
 )
 from rulecraft.review.edit.forcing import force_split
-from rulecraft.review.rows import read_rows, refuse_without_data
+from rulecraft.review.rows import read_labelled, refuse_without_data
 from rulecraft.scoring.predict import leaf_index
 from rulecraft.support.arrays import Array
 
@@ -126,7 +126,7 @@ def _is_shut_off(rule: Rule, was: Rule | None) -> bool:
 
 
 def _read_sample(tree: Tree, data: object, target: object, weights: object) -> _Sample:
-    table = read_rows(data)
+    table, target, weights = read_labelled(data, tree.schema, target, weights)
     truth, n_known = known_target(table, tree.schema, target), len(tree.classes)
     if n_known and (strange := truth.values >= n_known).any():
         row = int(strange.argmax())

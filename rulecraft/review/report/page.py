@@ -22,7 +22,7 @@ from rulecraft.model.text import plural, show_name
 from rulecraft.review.drift import drift_of
 from rulecraft.review.evaluate import ClassScores, evaluate
 from rulecraft.review.importance import importances
-from rulecraft.review.rows import read_rows, refuse_without_data, target_if_any
+from rulecraft.review.rows import read_labelled, refuse_without_data, target_if_any
 from rulecraft.review.rules import RuleTable, rules
 from rulecraft.review.wording import describe_set_labels
 
@@ -44,7 +44,9 @@ def report(
     require_model(model)
     if data is None:
         refuse_without_data(target=target)
-    table = None if data is None else read_rows(data)
+    table = None
+    if data is not None:
+        table, target, _ = read_labelled(data, model.schema, target)
     labelled = None if table is None or not target_if_any(table, model.schema, target) else table
     tree = 0 if tree is None and isinstance(model, Forest) else tree
     sections = {

@@ -14,7 +14,8 @@ def _types(connection: Connection, table: str) -> dict[str, str]:
     # COALESCE turns a domain into its base type.
     types = (f"pg_typeof(COALESCE(t.{quote(n, DIALECTS['postgres'])}, NULL))::oid" for n in names)
     found = connection.rows(
-        "SELECT CASE WHEN typcategory IN ('E', 'S') THEN 'text' ELSE typname::text END "
+        "SELECT CASE WHEN typcategory IN ('E', 'S') AND typname <> 'bpchar' THEN 'text' "
+        "ELSE typname::text END "
         f"FROM (SELECT 1) AS one LEFT JOIN ({nothing}) AS t ON TRUE, "
         f"unnest(ARRAY[{', '.join(types)}]::oid[]) WITH ORDINALITY AS u(id, place) "
         "JOIN pg_catalog.pg_type ON pg_type.oid = u.id ORDER BY u.place"
@@ -32,7 +33,7 @@ POSTGRES = Engine(
     families={
         "whole": "int[248]",
         "real": "float[48]|numeric",
-        "text": "text|uuid",
+        "text": "text|bpchar|uuid",
         "boolean": "bool",
         "date": "date",
         "timestamp": "timestamp",

@@ -24,12 +24,13 @@ class Query:
     """Text with a gap for its rows.
 
     `passengers` are the columns that it passes on without testing them. `locate` finds each
-    output among the names of the result.
+    output among the names of the result. `stored` are the table's own columns of answers.
     """
 
     text: str
     passengers: tuple[str, ...]
     locate: Callable[[Sequence[str]], dict[Output, int]]
+    stored: tuple[str, ...] = ()
 
     def over(self, items: Sequence[str], source: str) -> str:
         """The query, reading `SELECT items FROM source` in place of its table."""
@@ -53,6 +54,27 @@ def from_expressions(model: Model, dialect: Dialect, expressions: Mapping[Output
     ]
     text = f"SELECT {', '.join([*items, *carried_names(model)])} FROM {_RELATION}"
     return Query(text, (), lambda _: {output: i for i, output in enumerate(expressions)})
+
+
+def from_columns(model: Model, columns: Mapping[Output, str]) -> Query:
+    """A query that gives some of a table's own columns as the outputs."""
+    text = f"SELECT {', '.join([*columns.values(), *carried_names(model)])} FROM {_RELATION}"
+    places = {output: i for i, output in enumerate(columns)}
+    return Query(text, (), lambda _: places, tuple(columns.values()))
+
+
+def held_outputs(
+    model: Model, outputs: Sequence[Output], names: Sequence[str]
+) -> dict[Output, int]:
+    """The position of each output that a table has, beside a prediction with the same prefix."""
+    every = outputs_of(model)
+    for prefix in sorted(match[1] for match in map(_PREFIXED.fullmatch, names) if match):
+        named = zip(every, output_names(model, None, prefix).all, strict=True)
+        held = {output: names.index(name) for output, name in named if name in names}
+        # A lone prediction with a prefix may well be another model's.
+        if not prefix or len(held) == len(every):
+            return {output: held[output] for output in outputs if output in held}
+    return {}
 
 
 def from_select(model: Model, dialect: Dialect, sql: str, outputs: Sequence[Output]) -> Query:

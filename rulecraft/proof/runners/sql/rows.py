@@ -46,7 +46,8 @@ def received(column: Column, values: Sequence[Any]) -> Sequence[Any]:
     """A column's fetched values, with any instants among them as datetimes."""
     if column.kind not in TEMPORAL_KINDS:
         return values
-    return [None if value is None else _instant(column, value) for value in values]
+    gaps = (None, "", *column.missing)
+    return [None if value in gaps else _instant(column, value) for value in values]
 
 
 def arrived(sent: Value, returned: Any, dialect: Dialect) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 from rulecraft.database.connect.connection import Connection, Result, as_connection
@@ -10,8 +11,9 @@ from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql.dialects import Dialect, dialect_named
 from rulecraft.exporters.sql.spelling import quote
 from rulecraft.model.forest import Model
+from rulecraft.model.outputs import Output
 from rulecraft.proof.comparison import Answers, RowBatch, RowBatches, Run, batch_size
-from rulecraft.proof.runners.sql.queries import Query, carried_names
+from rulecraft.proof.runners.sql.queries import Query, carried_names, from_columns, held_outputs
 from rulecraft.proof.runners.sql.rows import arrived, fetched, inline, received
 from rulecraft.proof.witnesses import Row
 
@@ -38,8 +40,7 @@ def on_rows(
 ) -> Run:
     """Send the rows within the query. They come back too, which shows that they arrived intact."""
     dialect, query = dialect_named(connection.dialect), make_query()
-    names = [quote(column.name, dialect) for column in model.tested_columns]
-    renamed = ", ".join(f"c{i} AS {name}" for i, name in enumerate(["rulecraft_place", *names]))
+    renamed = renaming(model, dialect, "rulecraft_place")
 
     def sql(table: str) -> str:
         source = f"(SELECT {renamed} FROM {table}) AS rulecraft_sent"
@@ -65,7 +66,7 @@ def on_table(
 ) -> Run:
     """Stream a table's features beside the export's answers for them."""
     query, done = make_query(), 0
-    sql = query.over(_items(model, dialect_named(connection.dialect), "0"), table)
+    sql = query.over([*_items(model, dialect_named(connection.dialect), "0"), *query.stored], table)
     results: Any = connection.batches(sql, batch_size(model))
     with closing(results):
         for result in results:
@@ -73,6 +74,23 @@ def on_table(
             batch = RowBatch("row", range(done + 1, done + 1 + len(rows)), rows)
             done += len(rows)
             yield _answers(batch, query, result.names, result.rows)
+
+
+def stored_answers(
+    model: Model, connection: Connection, table: str, outputs: Sequence[Output]
+) -> Callable[[], Query] | None:
+    """A query for the outputs that a scored table or view already holds, if it holds any."""
+    dialect = dialect_named(connection.dialect)
+    names = connection.query(f"SELECT * FROM {table} WHERE 1 = 0").names
+    places = held_outputs(model, outputs, names)
+    held = {output: quote(names[i], dialect) for output, i in places.items()}
+    return partial(from_columns, model, held) if held else None
+
+
+def renaming(model: Model, dialect: Dialect, number: str) -> str:
+    """c0 as a row's number, and c1, c2, ... as the tested columns."""
+    names = [quote(column.name, dialect) for column in model.tested_columns]
+    return ", ".join(f"c{i} AS {name}" for i, name in enumerate([number, *names]))
 
 
 def _items(model: Model, dialect: Dialect, number: str) -> list[str]:

@@ -18,11 +18,11 @@ _CALLABLE = frozenset(
     """
     and as between case else except exclude from in like not or ordinal select then when where
     binary char datetime datetime2 decimal double float numeric nvarchar timestamp varchar
-    abs array arraymap cast ceil ceiling chr coalesce collate concat convert date date_trunc
+    abs array arraymap cast ceil ceiling charset chr coalesce collate concat convert date date_trunc
     element_at exp extract floor greatest if ifnull iif is_nan isfinite isinf isnan isnull julianday
     least length ln lower ltrim max min nullif power replace round rtrim sqrt strftime string substr
     substring todate todate32 todatetime64 tofloat64 toint64 tostring transform trim typeof
-    unix_timestamp upper
+    error json_extract match raise_error throwif tobool totypename try_cast unix_timestamp upper
     """.split()  # noqa: SIM905
 )
 _OPERATORS = frozenset("-+*/%<>=|,([")
@@ -58,6 +58,10 @@ def tokens_of(sql: str, dialect: Dialect) -> list[Token]:
         line += text.count("\n")
     if found and found[-1].text == ";":
         found.pop()
+    if [token.word for token in found[:2]] == ["drop", "view"]:
+        # This is how SQLite replaces a view. Only what follows is run.
+        start = next((i + 1 for i, token in enumerate(found) if token.text == ";"), 0)
+        found, lines = found[start:], lines[start:]
     if not found:
         raise RulecraftError("The file holds no SQL.")
     for i in _suspects(found):

@@ -1,0 +1,104 @@
+"""A table's column as the value that rules compare, whatever type a loader gave it.
+
+Text is converted where it converts. Where an engine would go on in silence with text that does not,
+a refusal raises an error that names the column.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from attrs import evolve, frozen
+
+from rulecraft.exporters.sql.dialects import Dialect
+from rulecraft.exporters.sql.layout import BREAK, indented
+from rulecraft.exporters.sql.spelling import DENSE, Subject, literal, quote
+from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind
+from rulecraft.model.spellings import ambiguous, holds_text, loaded_as, missing_numbers
+
+_EXPECTED = {"number": "a number", "boolean": "true or false"}
+
+
+@frozen
+class Reading:
+    """What tests ask about, and the WHEN clause that refuses other text, if one is needed."""
+
+    subject: Subject
+    refusal: str = ""
+
+
+def reading(column: Column, dialect: Dialect) -> Reading:
+    as_is = Subject.of(column, dialect)
+    if holds_text(column):
+        return _of_text(as_is)
+    kind = _stored_kind(column)
+    if kind is None or kind not in dialect.conversions:
+        return Reading(as_is)
+    name, conversion = quote(column.name, dialect), dialect.conversions[kind]
+    gaps = list(dict.fromkeys(["", *column.missing]))
+    text = dialect.to_text.format(name)
+    filled = _outside(text, gaps, dialect)
+    # A cast that fails may not say in which column, and may read 03/04 in the wrong order.
+    if not column.notation.is_plain and not (conversion.junk or conversion.attempt):
+        return Reading(as_is)
+    if conversion.attempt and (column.missing or not conversion.value):
+        value = conversion.attempt.format(name)
+        sql, junk, nan = value, f"{value} IS NULL AND {filled}", as_is.nan
+    elif dialect.is_untyped:
+        blanked = _null_if(name, [literal(gap, dialect) for gap in gaps])
+        junk = f"{conversion.junk.format(name)} AND {filled}"
+        sql, nan = conversion.value.format(blanked), None
+    else:
+        sql, junk, nan = conversion.value.format(name), conversion.junk.format(name), as_is.nan
+        if column.missing:
+            junk = junk and f"{junk} AND {filled}"
+            if nan and nan.order == "greatest":
+                lower = list(dict.fromkeys([*map(str.lower, gaps), "nan"]))
+                filled, nan = _outside(f"lower({text})", lower, dialect), None
+            sql = f"CASE WHEN {filled} THEN {sql} END"
+    if kind == "number":
+        sql = _null_if(sql, [dialect.double(code) for code in missing_numbers(column)])
+    subject = evolve(as_is, sql=sql, nan=nan, is_double=kind == "number")
+    expected = _EXPECTED.get(kind, "an ISO 8601 date")
+    return Reading(subject, junk and _refusal(junk, column, f"is not {expected}", dialect))
+
+
+def guarded(sql: str, refusals: Sequence[str]) -> str:
+    """An expression that is reached only by rows which no refusal stops."""
+    if not refusals:
+        return sql
+    return f"CASE{indented(BREAK.join([*refusals, f'ELSE {sql}']))}{BREAK}END"
+
+
+def _stored_kind(column: Column) -> Kind | None:
+    if column.kind in ("number", "boolean", *TEMPORAL_KINDS):
+        return column.kind
+    # A double would confuse large codes.
+    small = all(not isinstance(each, str) and abs(each) < DENSE for each in column.categories)
+    return "number" if column.categories and small else None
+
+
+def _of_text(as_is: Subject) -> Reading:
+    column, dialect = as_is.column, as_is.dialect
+    if not (column.missing or column.spellings) or loaded_as(column) is str:
+        return Reading(as_is)
+    text = dialect.text_from_any.format(as_is.sql)
+    subject, doubtful = evolve(as_is, sql=text), ambiguous(column)
+    if not (doubtful and dialect.is_not_text):
+        return Reading(subject)
+    lost = f"must be loaded as text: {doubtful[0]} may stand for several categories"
+    return Reading(subject, _refusal(dialect.is_not_text.format(as_is.sql), column, lost, dialect))
+
+
+def _refusal(test: str, column: Column, fault: str, dialect: Dialect) -> str:
+    message = literal(f"Column {column.name} {fault}", dialect)
+    return dialect.refusal.format(test=test, message=message, name=quote(column.name, dialect))
+
+
+def _outside(text: str, gaps: Sequence[str], dialect: Dialect) -> str:
+    items = [literal(gap, dialect) for gap in gaps]
+    return f"{text} NOT IN ({', '.join(items)})" if items[1:] else f"{text} <> {items[0]}"
+
+
+def _null_if(sql: str, literals: Iterable[str]) -> str:
+    for each in literals:
+        sql = f"NULLIF({sql}, {each})"
+    return sql

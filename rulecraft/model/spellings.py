@@ -1,0 +1,117 @@
+"""How loaders respell cells: `yes` becomes true, `0042` becomes 42, `NA` becomes NULL."""
+
+import re
+import struct
+from collections.abc import Iterator
+from math import isfinite
+
+from attrs import evolve
+from toolz import groupby
+
+from rulecraft.model.schema import Category, Column
+
+TRUTHS = {
+    **dict.fromkeys(["true", "t", "yes", "y"], "true"),
+    **dict.fromkeys(["false", "f", "no", "n"], "false"),
+}
+# The texts that pandas reads as missing by default.
+READ_AS_NULL = frozenset(
+    [
+        *("", "NA", "N/A", "n/a", "<NA>", "#NA", "#N/A", "#N/A N/A", "None", "NULL", "null"),
+        *("NaN", "-NaN", "nan", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
+    ]
+)
+
+_NUMERAL = re.compile(r"[-+]?\d{1,40}(\.\d{1,40})?", re.ASCII)
+
+
+def with_spellings(column: Column, *, gaps_known: bool) -> Column:
+    """The column with every other spelling that can mean only one of its categories.
+
+    Unless `gaps_known`, a loader has already turned the gaps into NULL. R writes them as `NA`.
+    """
+    guessed = ["NA"] * (column.has_missing and not gaps_known)
+    if not (column.categories or column.has_missing):
+        return column
+    taken = {*column.categories, *dict(column.spellings), *column.missing}
+    gaps = [
+        text
+        for text in [""] * (holds_text(column) or column.has_missing) + guessed
+        if text not in taken
+    ]
+    added = [
+        (text, category)
+        for text, (category, *others) in _meanings(column).items()
+        if not others and text not in taken and text not in gaps
+    ]
+    return evolve(column, spellings=(*column.spellings, *added), missing=(*gaps, *column.missing))
+
+
+def holds_text(column: Column) -> bool:
+    return bool(column.categories) and isinstance(column.categories[0], str)
+
+
+def loaded_as(column: Column) -> type[bool | float | str]:
+    """The type that a loader may give a column of text, since every category looks like one."""
+    texts = (text for each in column.categories if (text := str(each).strip()) not in READ_AS_NULL)
+    first = next(texts, "")
+    if first.lower() in TRUTHS and all(text.lower() in TRUTHS for text in texts):
+        return bool
+    return float if _NUMERAL.fullmatch(first) and all(map(_NUMERAL.fullmatch, texts)) else str
+
+
+def ambiguous(column: Column) -> tuple[str, ...]:
+    """What a loader makes of two or more categories, as `true` of both `yes` and `Yes`."""
+    if loaded_as(column) is str:
+        return ()
+    return tuple(text for text, meant in _meanings(column).items() if meant[1:])
+
+
+def null_category(column: Column) -> Category | None:
+    """The one category that loaders turn into NULL, if NULL meant nothing else in training."""
+    found = [] if column.has_missing else [text for text in READ_AS_NULL if text in column.codes]
+    return found[0] if len(found) == 1 else None
+
+
+def missing_numbers(column: Column) -> tuple[float, ...]:
+    """The codes for a missing value, such as -999, that a loader reads as numbers."""
+    numbers = (float(text) for text in column.missing if _NUMERAL.fullmatch(text.strip()))
+    return tuple(dict.fromkeys(numbers))
+
+
+def _meanings(column: Column) -> dict[str, list[Category]]:
+    """The categories that each respelled text may stand for."""
+    pairs = groupby(0, dict.fromkeys(_respelled(column)))
+    return {text: [category for _, category in group] for text, group in pairs.items()}
+
+
+def _respelled(column: Column) -> Iterator[tuple[str, Category]]:
+    kind = loaded_as(column) if holds_text(column) else None
+    for category in column.categories:
+        if isinstance(category, float):
+            texts = _printed_float32(category)
+            yield from ((text, category) for text in texts if float(text) not in column.codes)
+        elif not isinstance(category, str):
+            return
+        elif (text := category.strip()) in READ_AS_NULL or kind is str:
+            yield from [(text, category)] * (text != category)
+        elif kind is bool:
+            yield from [(text, category), (TRUTHS[text.lower()], category)]
+        else:
+            number = float(text) if "." in text else int(text)
+            whole = isinstance(number, int) or number.is_integer()
+            yield from [(text, category), (str(int(number) if whole else number), category)]
+            if whole and (column.has_missing or "." in text):  # gaps turn integers into floats
+                yield f"{int(number)}.0", category
+
+
+def _printed_float32(number: float) -> Iterator[str]:
+    """A float32 comes from some drivers as its shortest decimal, which is another float64."""
+    if isfinite(number) and abs(number) < 1e38 and _narrowed(number) == number:
+        decimals = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+        if (shortest := next(each for each in decimals if _narrowed(each) == number)) != number:
+            yield repr(shortest)
+
+
+def _narrowed(number: float) -> float:
+    return float(struct.unpack("f", struct.pack("f", number))[0])
