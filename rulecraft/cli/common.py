@@ -44,6 +44,7 @@ class Typed(NamedTuple):
 _FILE_FLAGS = {
     "encoding": Typed(metavar="NAME"),
     "separator": Typed(metavar="CHAR"),
+    "header": Typed(names="--header/--no-header"),
     "header_line": Typed(metavar="N"),
     "day_first": Typed(names="--day-first/--month-first"),
     "date_format": Typed(metavar="FORMAT"),

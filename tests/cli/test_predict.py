@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import rulecraft as rc
 from rulecraft.cli import scoring
 from rulecraft.cli.app import build_app
-from rulecraft.data.files import delimited, parquet, rows
+from rulecraft.data.files import cells, parquet, reading
 from tests.random_models import random_forest, random_rows, random_tree
 
 STUMP = {"x": [1, 2, 8, 9, None], "y": list("aabbb")}
@@ -45,15 +45,13 @@ def score(tmp_path):
     return score
 
 
-@pytest.fixture(params=["one batch", "small batches", "small batches in bulk"])
+@pytest.fixture(params=["one batch", "small batches"])
 def batching(request, monkeypatch):
     if request.param != "one batch":
-        monkeypatch.setattr(delimited, "BATCH_BYTES", 20)
-        monkeypatch.setattr(rows, "BATCH_CELLS", 5)
+        monkeypatch.setattr(reading, "BATCH_CHARACTERS", 10)
+        monkeypatch.setattr(cells, "BLOCK_ROWS", 2)
         monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
         monkeypatch.setattr(scoring, "_CELLS_AT_ONCE", 5)
-    if request.param.endswith("bulk"):
-        monkeypatch.setattr(delimited, "BULK_BYTES", 0)
 
 
 def test_columns_are_kept_as_written(score, batching):

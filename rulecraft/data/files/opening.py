@@ -1,8 +1,10 @@
 """A path, a pipe or standard input as a file that can be read more than once."""
 
+import gzip
 import shutil
 import sys
 import weakref
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -21,6 +23,13 @@ _BLOCK = 2**20
 _PATTERN_CHARACTERS = frozenset("*?[\\")
 _FORMAT_BY_SUFFIX: dict[str, Format] = {".parquet": "parquet", ".xlsx": "xlsx", ".jsonl": "jsonl"}
 _FORMAT_BY_START: dict[bytes, Format] = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx"}
+_GZIP_START = b"\x1f\x8b"
+_UNREAD_BY_START = {
+    b"BZh91AY": "bzip2",
+    b"\xfd7zXZ": "xz",
+    b"\x28\xb5\x2f\xfd": "Zstandard",
+    b"\xd0\xcf\x11\xe0": "Excel's old xls",
+}
 
 
 @frozen
@@ -49,15 +58,20 @@ def open_input(path: FilePath, encoding: str | None) -> tuple[InputFile, Format]
     label = "standard input" if path == "-" else repr(str(path))
     with reading(label):
         source = _regular_file(path, label)
-        with source.path.open("rb") as file:
-            start = file.read(8)
+        if _start(source).startswith(_GZIP_START):
+            with gzip.open(source.path) as file:
+                source = _scratch_copy(iter(lambda: file.read(_BLOCK), b""), label)
+        start, suffix = _start(source), Path(str(path).lower().removesuffix(".gz")).suffix
+        for mark, name in _UNREAD_BY_START.items():
+            if start.startswith(mark):
+                raise RulecraftError(f"{label} is in {name} format. Unpack it, or save it as CSV.")
         marked = (name for mark, name in _FORMAT_BY_START.items() if start.startswith(mark))
-        found = next(marked, _FORMAT_BY_SUFFIX.get(Path(path).suffix.lower()))
+        found = next(marked, _FORMAT_BY_SUFFIX.get(suffix))
         if found in ("parquet", "xlsx"):
             return source, found
         if encoding:
             with source.open(encoding) as text:
-                source = scratch_copy(map(str.encode, iter(lambda: text.read(_BLOCK), "")), label)
+                source = _scratch_copy(map(str.encode, iter(lambda: text.read(_BLOCK), "")), label)
         with source.open() as text:
             beginning = text.read(256)
         if "\0" in beginning:
@@ -73,11 +87,13 @@ def reading(label: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise _not_text(label) from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RulecraftError(f"Cannot unpack {label}: it is damaged or cut off.") from error
     except OSError as error:
         raise RulecraftError(f"Cannot read {label}: {error.strerror}.") from error
 
 
-def scratch_copy(blocks: Iterable[bytes], label: str) -> InputFile:
+def _scratch_copy(blocks: Iterable[bytes], label: str) -> InputFile:
     """These bytes as a file in a private temporary folder, which lives as long as the result."""
     folder = mkdtemp(prefix="rulecraft-")
     path = Path(folder, "data")
@@ -99,7 +115,12 @@ def _regular_file(path: FilePath, label: str) -> InputFile:
         if _PATTERN_CHARACTERS.isdisjoint(whole.as_posix()) and str(whole).isprintable():
             return InputFile(whole, label, _stamp(whole))
     with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-        return scratch_copy(iter(lambda: file.read(_BLOCK), b""), label)
+        return _scratch_copy(iter(lambda: file.read(_BLOCK), b""), label)
+
+
+def _start(source: InputFile) -> bytes:
+    with source.path.open("rb") as file:
+        return file.read(8)
 
 
 def _stamp(path: Path) -> tuple[int, int]:

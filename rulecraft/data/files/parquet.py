@@ -9,7 +9,10 @@ from attrs import evolve, frozen
 
 from rulecraft.data.encode import from_array, from_codes, from_instants
 from rulecraft.data.files.engine import DuckDB, connect, fetch, fetch_texts, literal
+from rulecraft.data.files.infer.categories import with_missing
+from rulecraft.data.files.infer.numbers import without_codes
 from rulecraft.data.files.opening import InputFile
+from rulecraft.data.files.options import FileOptions
 from rulecraft.data.table import Series, Table, distinct_names
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import CATEGORY_KINDS, Column, Kind
@@ -34,6 +37,7 @@ class Parquet:
     """Some rows of a file. In `relation`, column i is named `ci`."""
 
     source: InputFile
+    options: FileOptions
     connection: DuckDB
     names: tuple[str, ...]
     types: tuple[str, ...]
@@ -66,10 +70,11 @@ class Parquet:
         def values(expression: str) -> Array:
             return fetch(self.connection, expression, self.relation)
 
-        is_whole = type_name in _WHOLE_TYPES
+        is_whole, missing = type_name in _WHOLE_TYPES, self.options.missing_in(name)
         if type_name in ("VARCHAR", "UUID") or (is_whole and as_category):
             texts, codes = fetch_texts(self.connection, f"{cell}::VARCHAR", self.relation)
-            return from_codes(name, codes, list(map(int, texts)) if is_whole else texts)
+            levels = [None if t in missing else int(t) if is_whole else t for t in texts]
+            return with_missing(from_codes(name, codes, levels), missing)
         if type_name in _INSTANT_KINDS:
             # DuckDB rounds nanoseconds, where every other source is floored.
             unit = "ns" if type_name == "TIMESTAMP_NS" else "us"
@@ -82,14 +87,15 @@ class Parquet:
             found = values(f"{cell}::VARCHAR::DOUBLE" if _DECIMAL.fullmatch(type_name) else cell)
             if np.ma.is_masked(found):
                 found = np.ma.filled(found.astype(np.float64), np.nan)
-            return from_array(name, np.asarray(found), as_category)
+            numbers = without_codes(np.asarray(found), missing)
+            return with_missing(from_array(name, numbers, as_category), missing)
         raise RulecraftError(
             f"Column {name!r} holds values of type {type_name:.60}, which rules cannot test. "
             "Convert it to numbers, text, booleans or dates, or leave it out."
         )
 
 
-def open_parquet(source: InputFile) -> Parquet:
+def open_parquet(source: InputFile, options: FileOptions) -> Parquet:
     connection = connect()
     with _reading(source):
         # Its cache of file contents would grow with the file.
@@ -99,7 +105,7 @@ def open_parquet(source: InputFile) -> Parquet:
         relation = _scan(source, len(names), numbered=False)
         types = tuple(row[1] for row in connection.execute(f"DESCRIBE FROM {relation}").fetchall())
         [(n_rows,)] = connection.execute(f"SELECT count(*) FROM {relation}").fetchall()
-    return Parquet(source, connection, names, types, relation, n_rows)
+    return Parquet(source, options, connection, names, types, relation, n_rows)
 
 
 def _scan(source: InputFile, width: int, numbered: bool) -> str:

@@ -1,24 +1,31 @@
 """A file as one table, or as a series of batches."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from math import inf
 from typing import Any, Concatenate, ParamSpec
 
 from attrs import frozen
 
-from rulecraft.data.files import delimited
+from rulecraft.data.files.cells import Cells, in_batches
+from rulecraft.data.files.delimited import open_delimited
 from rulecraft.data.files.infer.columns import read_column
+from rulecraft.data.files.infer.text_column import TextColumn
 from rulecraft.data.files.opening import open_input
 from rulecraft.data.files.options import FileOptions
 from rulecraft.data.files.parquet import open_parquet
 from rulecraft.data.files.records import open_json_lines, open_workbook
-from rulecraft.data.files.rows import Cells, ListedCells, Sheet
+from rulecraft.data.files.sheet import Sheet
 from rulecraft.data.table import Series, Table
+from rulecraft.errors import check_choice
 from rulecraft.model.schema import Column
 from rulecraft.support.arrays import Array
 from rulecraft.support.atomic import FilePath
 from rulecraft.support.options import by_name
 
 P = ParamSpec("P")
+
+BATCH_CHARACTERS = 2**22
+_OPENERS = {"csv": open_delimited, "jsonl": open_json_lines, "xlsx": open_workbook}
 
 
 @frozen(eq=False)
@@ -52,22 +59,18 @@ def read_batches(path: FilePath, options: FileOptions) -> Iterator[Batch]:
 def _read(path: FilePath, options: FileOptions, whole: bool) -> Iterator[Batch]:
     source, form = open_input(path, options.encoding)
     if form == "parquet":
-        file = open_parquet(source)
+        file = open_parquet(source, options)
+        _check_named(options, file.names)
         return (Batch(part.table(), part.texts) for part in ([file] if whole else file.batches()))
-    parts: Iterable[Cells]
-    if form == "csv":
-        sheet, layout = delimited.open_delimited(source, options)
-        own = source, sheet, layout
-        parts = [delimited.whole(*own)] if whole else delimited.batches(*own)
-    else:
-        sheet = (open_json_lines if form == "jsonl" else open_workbook)(source, options)
-        parts = [sheet.whole()] if whole else sheet.batches()
-    return _at_least_one(sheet, iter(parts))
+    sheet = _OPENERS[form](source, options)
+    _check_named(options, sheet.header.names)
+    parts = in_batches(sheet.rows(), inf if whole else BATCH_CHARACTERS)
+    return (_batch(sheet, cells) for cells in parts)
 
 
-def _at_least_one(sheet: Sheet, parts: Iterator[Cells]) -> Iterator[Batch]:
-    yield _batch(sheet, next(parts, ListedCells([])))
-    yield from (_batch(sheet, cells) for cells in parts)
+def _check_named(options: FileOptions, names: tuple[str, ...]) -> None:
+    for name in options.missing if isinstance(options.missing, Mapping) else ():
+        check_choice("column", name, names)
 
 
 def _batch(sheet: Sheet, cells: Cells) -> Batch:
@@ -75,7 +78,10 @@ def _batch(sheet: Sheet, cells: Cells) -> Batch:
     place = {name: i for i, name in enumerate(names)}
 
     def read(name: str, like: Column | None) -> Series:
-        return read_column(sheet, cells, place[name], like)
+        return read_column(TextColumn(sheet, cells, place[name], like))
 
-    table = Table(names, cells.n_rows, read, typed_names=True)
-    return Batch(table, lambda name: cells.texts(place[name]))
+    def texts(name: str) -> tuple[list[str], Array]:
+        return cells.texts(place[name])
+
+    written = texts if sheet.separator else None
+    return Batch(Table(names, cells.n_rows, read, typed_names=True, written=written), texts)

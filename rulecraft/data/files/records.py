@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from toolz import concat
 
+from rulecraft.data.files.cells import Line
+from rulecraft.data.files.header import Header, find_header
 from rulecraft.data.files.opening import InputFile, reading
 from rulecraft.data.files.options import FileOptions, file_option
-from rulecraft.data.files.rows import HEAD_ROWS, Header, Line, Sheet, find_header
+from rulecraft.data.files.sheet import Sheet
 from rulecraft.data.table import distinct_names
 from rulecraft.errors import RulecraftError, check_choice, warn
 
@@ -24,7 +25,7 @@ def open_json_lines(source: InputFile, options: FileOptions) -> Sheet:
         for line, record in _records(source):
             yield line, [_as_text(record.get(name), options) for name in names]
 
-    return Sheet(source.label, Header(0, names), all_rows, options)
+    return Sheet(source.label, Header(None, names), all_rows, options)
 
 
 def open_workbook(source: InputFile, options: FileOptions) -> Sheet:
@@ -35,9 +36,7 @@ def open_workbook(source: InputFile, options: FileOptions) -> Sheet:
         for line, values in enumerate(grid, first_line):
             yield line, [_as_text(_whole(value), options) for value in values]
 
-    start = max(0, (options.header_line or 1) - first_line)
-    head = list(islice(all_rows(), start, start + HEAD_ROWS))
-    return Sheet(source.label, find_header(head, source.label, options), all_rows, options)
+    return Sheet(source.label, find_header(all_rows, source.label, options), all_rows, options)
 
 
 def _records(source: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -48,6 +47,13 @@ def _records(source: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
                 continue
             try:
                 record = decode(text)
+                if "\\ud" in text or "\\uD" in text:
+                    json.dumps(record, ensure_ascii=False).encode()
+            except UnicodeEncodeError as error:
+                raise RulecraftError(
+                    f"Line {line} of {source.label} has half of a surrogate pair, "
+                    f"{error.object[error.start]!r}, which is no character. Correct it."
+                ) from error
             except RulecraftError as error:
                 raise RulecraftError(f"Line {line} of {source.label}: {error}") from error
             except (ValueError, RecursionError):

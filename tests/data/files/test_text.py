@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import rulecraft as rc
-from rulecraft.data.files import bulk, delimited
+from rulecraft.data.files.infer import columns
 from rulecraft.model.schema import Column
 
 pytestmark = pytest.mark.filterwarnings("error::rulecraft.errors.RulecraftWarning")
@@ -24,11 +24,11 @@ VALUES = {
 }
 
 
-@pytest.fixture(params=["small", "large"])
+@pytest.fixture(params=["whole columns", "text by text"])
 def read(request, tmp_path, monkeypatch):
-    """Read some text, by the reader of small files and by that of large ones."""
-    if request.param == "large":
-        monkeypatch.setattr(delimited, "BULK_BYTES", 0)
+    """Read some text, with and without the short cut for columns of plain numbers."""
+    if request.param == "text by text":
+        monkeypatch.setattr(columns, "_plain_numbers", lambda _: None)
 
     def read(content, name="data.csv", **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -331,54 +331,45 @@ def test_scoring_finds_a_header_in_another_case_and_keeps_every_row(read, tmp_pa
         rc.predict(tree, {"UNIT PRICE": [1]})
 
 
-def test_a_large_file_that_changes_is_not_mixed_with_its_old_self(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BULK_BYTES", 0)
-    path = tmp_path / "data.csv"
-    path.write_text("x,y\n1,2\n")
-    table = rc.read_table(path)
-    path.write_text("x,y\n10,20\n")
+def test_a_file_that_changes_is_not_mixed_with_its_old_self(read, tmp_path):
+    table = read("x,y\n1,2\n")
+    (tmp_path / "data.csv").write_text("x,y\n10,20\n")
     with pytest.raises(rc.RulecraftError, match="has changed"):
-        table.series("x", Column("x", "category"))
+        table["x"]
 
 
-def test_both_readers_agree_on_random_files(tmp_path, monkeypatch):
+def test_the_short_cut_for_plain_numbers_changes_nothing(tmp_path, monkeypatch):
     rng, path = random.Random(0), tmp_path / "data.csv"
-    pools = [
-        ["1", "-2", "30", "", "NA", "-0"],
-        ["1.5", "2", "1e3", ".5", "7.", "", " 4", "inf", "+1"],
-        ["a", '"b,c"', '"d\ne"', '"f""g"', 'h"i', "", " ", "#", "\\", "é", '""', '"j\r\nk"'],
-    ]
+    usual = ["1", "-2", "30", "", "NA", "-", ".", "-9", "1.5", "1e3", ".5", "7.", "inf", "+1"]
+    odd = [" 4", "007", "nan", "1_0", "1e", "fit", "2,5", "1.234", " ", "1\0", "٣", "9" * 17, "#"]
 
-    def outcome(threshold):
-        monkeypatch.setattr(delimited, "BULK_BYTES", threshold)
+    def outcome(**options):
         try:
             with warnings.catch_warnings(action="ignore"):
-                return rc.read_table(path).to_dict()
+                series = rc.read_table(path, header_line=1, **options).series("x")
+            return series.column, typed(series.to_list())
         except rc.RulecraftError as error:
             return str(error)
 
-    read_in_bulk = []
-    monkeypatch.setattr(
-        delimited,
-        "read_bulk",
-        lambda *a, **k: read_in_bulk.append(bulk.read_bulk(*a, **k)) or read_in_bulk[-1],
-    )
-    for _ in range(60):
-        columns = rng.choices(pools, k=3)
-        lines = [",".join(map(rng.choice, columns)) for _ in range(rng.randint(1, 8))]
-        lines += rng.choice([[], [], [""], [",,"], ["1,2"], ['1,2,"x'], ["1,2,3,"]])
-        path.write_bytes(rng.choice(["\n", "\r\n"]).join(["x,y,z", *lines]).encode())
-        assert outcome(0) == outcome(10**9)
-    assert sum(each is not None for each in read_in_bulk) > 30
+    n_numbers = 0
+    for _ in range(500):
+        pool = rng.sample(usual, 3) + rng.sample(odd, rng.randint(0, 1))
+        cells = ["1"] * 60 + rng.choices(pool, k=8)
+        path.write_text(column_of(cells, rng.choice(",;")), encoding="utf-8")
+        options = rng.choice([{}, {}, {"missing": "-9"}, {"decimal": ","}])
+        quick = outcome(**options)
+        with monkeypatch.context() as patch:
+            patch.setattr(columns, "_plain_numbers", lambda _: None)
+            assert quick == outcome(**options)
+        n_numbers += not isinstance(quick, str)
+    assert n_numbers > 250
 
 
-def test_no_frame_library_is_needed_and_a_small_file_needs_no_duckdb(tmp_path):
-    (tmp_path / "small.csv").write_text(CLEAN)
-    (tmp_path / "large.csv").write_text("x,y\n" + "1.5,some text\n" * 100_000)
+def test_text_is_read_with_no_frame_library_and_no_duckdb(tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n" + "1.5,some text\n" * 100_000)
     script = """if True:
         import sys, rulecraft as rc
-        for name in "small.csv", "large.csv":
-            rc.read_table(f"{sys.argv[1]}/{name}").to_dict()
-            print(sorted({"duckdb", "pandas", "polars", "pyarrow"} & set(sys.modules)))"""
-    output = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
-    assert output.splitlines() == ["[]", "['duckdb']"]
+        rc.read_table(sys.argv[1]).to_dict()
+        print(sorted({"duckdb", "pandas", "polars", "pyarrow"} & set(sys.modules)))"""
+    command = [sys.executable, "-c", script, tmp_path / "data.csv"]
+    assert subprocess.check_output(command, text=True) == "[]\n"

@@ -1,21 +1,22 @@
 """A column of text as a typed Series."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
+from attrs import evolve
 
 from rulecraft.data.encode import from_codes, from_instants, from_values
 from rulecraft.data.files.infer import dates, numbers
-from rulecraft.data.files.infer.categories import known_categories, text_categories
-from rulecraft.data.files.infer.numbers import all_match
+from rulecraft.data.files.infer.categories import known_categories, text_categories, with_missing
+from rulecraft.data.files.infer.numbers import all_match, is_plain
 from rulecraft.data.files.infer.text_column import TextColumn
 from rulecraft.data.files.options import file_option
-from rulecraft.data.files.rows import Cells, Sheet
 from rulecraft.data.table import Series
 from rulecraft.errors import RulecraftError, warn
-from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Category, Column, Kind
+from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Category, Column, Kind, Notation
+from rulecraft.support.arrays import Array
 from rulecraft.support.options import as_typed
 
 _BOOLEANS = {"false": False, "true": True}
@@ -25,36 +26,46 @@ _GLANCE = 1_000
 _TOTAL = re.compile(r"total|\bsum|gesamt", re.IGNORECASE)
 
 
-def read_column(sheet: Sheet, cells: Cells, position: int, like: Column | None) -> Series:
-    """The column as `like` says or, without it, as its cells suggest."""
-    series = _typed(sheet, cells, position, like)
-    if like is None and series.column.kind == "number":
-        _refuse_total(sheet, cells, series)
+def read_column(column: TextColumn) -> Series:
+    """The column as its `like` says or, without one, as its cells suggest."""
+    series = _plain_numbers(column) or _typed(column)
+    if column.like is None and series.column.kind == "number":
+        _refuse_total(column, series.values)
     return series
 
 
-def _refuse_total(sheet: Sheet, cells: Cells, series: Series) -> None:
+def _refuse_total(column: TextColumn, values: Array) -> None:
     """A spreadsheet's line of totals would be learned as one huge row."""
-    above, last = series.values[:-1], series.values[-1:]
+    above, last, sheet = values[:-1], values[-1:], column.sheet
     with np.errstate(all="ignore"):
         adds_up = np.allclose(last, above.sum(where=above == above), rtol=1e-6, atol=0)
     if adds_up and np.count_nonzero(above) > 2 and last[0]:
-        texts, codes = cells.texts(0)
+        texts, codes = column.cells.texts(0)
         if _TOTAL.search(texts[codes[-1]]):
             raise RulecraftError(
-                f"Line {cells.line(len(above))} of {sheet.label} holds the total of column "
-                f"{series.column.name!r}, not a row of data. Delete the line."
+                f"Line {sheet.line(len(above))} of {sheet.label} holds the total of column "
+                f"{column.name!r}, not a row of data. Delete the line."
             )
 
 
-def _typed(sheet: Sheet, cells: Cells, position: int, like: Column | None) -> Series:
-    if (like is None or like.kind == "number") and (values := cells.numbers(position)) is not None:
-        return Series(Column(sheet.header.names[position], "number"), values)
-    column = TextColumn(sheet, cells, position, *cells.texts(position))
-    if like is None:
+def _plain_numbers(column: TextColumn) -> Series | None:
+    """The usual column of numbers, read whole with no look at each distinct text."""
+    like, joined = column.like, column.cells.joined(column.position)
+    if (
+        (like.kind != "number" or like.notation.percent)
+        if like
+        else column.sheet.options.date_format
+    ):
+        return None
+    found = numbers.plain_column(joined, column.mark.decimal, column.declared, like is None)
+    return found and _number_series(column, *found, symbols="")
+
+
+def _typed(column: TextColumn) -> Series:
+    if (like := column.like) is None:
         return _inferred(column)
     if like.kind in TEMPORAL_KINDS:
-        return _instants(column, like)
+        return _instants(column)
     if like.kind == "boolean" or any(isinstance(each, bool) for each in like.categories[:1]):
         return _booleans(column)
     if like.kind not in CATEGORY_KINDS:
@@ -63,13 +74,14 @@ def _typed(sheet: Sheet, cells: Cells, position: int, like: Column | None) -> Se
         return _new_categories(column)
     if isinstance(like.categories[0], str):
         return known_categories(column, like)
-    return from_codes(column.name, column.filled_codes, list(map(_category, _spelled(column))))
+    return _number_categories(column, _spelled(column))
 
 
 def _inferred(column: TextColumn) -> Series:
     texts, options = column.filled, column.sheet.options
     if not texts:
-        return text_categories(column) if any(column.trimmed) else _numbers(column)
+        series = text_categories(column)
+        return series if series.column.categories else _numbers(column)
     if all(text.lower() in _BOOLEANS for text in texts):
         return _booleans(column)
 
@@ -77,13 +89,13 @@ def _inferred(column: TextColumn) -> Series:
         spelled = options.date_format and dates.parse_instant(text, None, options.date_format)
         return bool(spelled) or dates.has_date_shape(text)
 
-    if (options.date_format or not all_match(numbers.PLAIN, texts)) and (
+    if (options.date_format or not all(map(is_plain, texts))) and (
         _iso_kind(texts) or _holds(column, is_instant, "dates")
     ):
-        return _instants(column, None)
+        return _instants(column)
     if any(map(numbers.PADDED.match, texts)) and _holds_codes(column):
         return text_categories(column)
-    if all_match(numbers.PLAIN, texts):
+    if all(map(is_plain, texts)):
         return _numbers(column)
     if _holds(column, numbers.is_number, "numbers"):
         _check_one_currency(column)
@@ -144,11 +156,42 @@ def _booleans(column: TextColumn) -> Series:
     flags = [spellings.get(text.lower()) for text in column.filled]
     odd = [flag is None for flag in flags]
     column.refuse(odd, lambda text: f"which must be true or false. {_mend(text)}")
-    return Series(Column(column.name, "boolean"), column.spread(np.array(flags, np.float64)))
+    return _spread(column, Series(Column(column.name, "boolean"), np.array(flags, np.float64)))
+
+
+def _spread(column: TextColumn, filled: Series) -> Series:
+    """Booleans or instants for each row, from one for each filled text."""
+    # A code such as -999 was meant for other columns, unless this one holds it.
+    declared = (text for text in column.declared if not is_plain(text))
+    series = Series(filled.column, column.spread(filled.values))
+    return with_missing(series, [*column.gaps, *declared])
 
 
 def _numbers(column: TextColumn) -> Series:
-    return Series(Column(column.name, "number"), column.spread(numbers.to_array(_spelled(column))))
+    values, symbols = numbers.to_array(_spelled(column)), "".join(column.filled)
+    if "%" in symbols or column.usual.percent:
+        # Zero is the same either way.
+        bare = (values != 0) & np.array(["%" not in text for text in column.filled], np.bool_)
+        others = "the model was fitted on" if column.usual.percent else "other cells are"
+        column.refuse(
+            bare.tolist(), lambda _: f"but {others} percentages. Write each with its % sign"
+        )
+    return _number_series(column, column.spread(values), column.gaps, symbols)
+
+
+def _number_series(column: TextColumn, values: Array, gaps: Iterable[str], symbols: str) -> Series:
+    """`symbols` holds the characters that the numbers were written with."""
+    typed = Column(column.name, "number", notation=_notation(column, symbols))
+    series = Series(typed, numbers.without_codes(values, column.declared))
+    return with_missing(series, [*gaps, *column.declared])
+
+
+def _notation(column: TextColumn, symbols: str) -> Notation:
+    mark, sheet = column.mark, column.sheet
+    # A point in an ordinary file is no news, and must not decide a later file that is in doubt.
+    is_news = mark.decimal == "," or "," in symbols or sheet.separator == ";"
+    decimal = sheet.options.decimal or (mark.decimal if mark.sure and is_news else None)
+    return Notation(decimal, percent="%" in symbols)
 
 
 def _spelled(column: TextColumn) -> list[str]:
@@ -156,11 +199,11 @@ def _spelled(column: TextColumn) -> list[str]:
     texts = column.filled
     if all_match(numbers.WHOLE, texts):
         return texts
-    mark = column.sheet.decimal_marks[column.position]
-    if mark.decimal == "." and all_match(numbers.PLAIN, texts):
+    mark = column.mark
+    if mark.decimal == "." and all(map(is_plain, texts)):
         return texts
     flags = {"false": "0", "true": "1"}
-    spelled = [numbers.respell(text, mark) or flags.get(text.lower(), "") for text in texts]
+    spelled = [mark.respell(text) or flags.get(text.lower(), "") for text in texts]
 
     def reason(text: str) -> str:
         if not numbers.is_number(text):
@@ -190,18 +233,22 @@ def _iso_kind(texts: Sequence[str]) -> Kind | None:
     return "timestamp" if all_match(dates.ISO_TIMESTAMP, texts) else None
 
 
-def _instants(column: TextColumn, like: Column | None) -> Series:
-    texts, options = column.filled, column.sheet.options
-    kind = None if options.date_format or (like and like.kind == "zoned") else _iso_kind(texts)
+def _instants(column: TextColumn) -> Series:
+    texts, options, like = column.filled, column.sheet.options, column.like
+    day_first, usual = options.day_first, column.usual
+    spelling = options.date_format or (usual.date_format if day_first is None else None)
+    kind = None if spelling or (like and like.kind == "zoned") else _iso_kind(texts)
     if kind:
         with suppress(ValueError):  # such as 30 February, which is named below
-            series = from_instants(column.name, np.array(texts, "datetime64[us]"), kind)
-            return Series(series.column, column.spread(series.values))
-    day_first = options.day_first
-    if day_first is None and not options.date_format and any(map(dates.has_either_order, texts)):
-        day_first = column.sheet.day_first(column.position)
-    parsed = [dates.parse_instant(text, day_first, options.date_format) for text in texts]
-    column.refuse([each is None for each in parsed], lambda text: _date_trouble(text, day_first))
+            instants = np.array(texts, "datetime64[us]")
+            return _spread(column, from_instants(column.name, instants, kind))
+    if day_first is None and spelling:
+        # The file's own order, beside a format, could read some dates one way and some the other.
+        day_first = usual.day_first
+    elif day_first is None and any(map(dates.has_either_order, texts)):
+        day_first = column.sheet.day_first(column.position, usual.day_first)
+    parsed = [dates.parse_instant(text, day_first, spelling) for text in texts]
+    column.refuse([each is None for each in parsed], lambda text: _date_trouble(column, text))
     zoned = [getattr(each, "tzinfo", None) is not None for each in parsed]
     wanted = like.kind == "zoned" if like else sum(zoned) > len(zoned) / 2
     column.refuse(
@@ -209,16 +256,21 @@ def _instants(column: TextColumn, like: Column | None) -> Series:
         lambda _: f"which needs times {'with' if wanted else 'without'} a zone. Correct it",
     )
     series = from_values(column.name, parsed, as_category=False)
-    return Series(series.column, column.spread(series.values))
+    notation = Notation(day_first=day_first, date_format=spelling)
+    return _spread(column, Series(evolve(series.column, notation=notation), series.values))
 
 
-def _date_trouble(text: str, day_first: bool | None) -> str:
+def _date_trouble(column: TextColumn, text: str) -> str:
+    day_first = column.sheet.options.day_first
+    if day_first is None:
+        day_first = column.sheet.day_first(column.position, column.usual.day_first)
     if day_first is None and dates.parse_instant(text, True, None):
         either = " or ".join(file_option("day_first", order) for order in (True, False))
         return f"where either the day or the month may come first. Use {either}"
+    way_out = file_option("date_format", dates.likely_format(text, day_first))
     return (
         "which is not a valid date with a four-digit year, in the column's order. "
-        f"Correct it, or give its spelling, as in {file_option('date_format', '%d/%m/%y')}"
+        f"Correct it, or give its spelling, as in {way_out}"
     )
 
 
@@ -227,14 +279,19 @@ def _new_categories(column: TextColumn) -> Series:
     texts = column.filled
     if texts and all(text.lower() in _BOOLEANS for text in texts):
         return _booleans(column)
-    if texts and all_match(numbers.PLAIN, texts) and not any(map(numbers.PADDED.match, texts)):
-        levels = list(map(_category, texts))
-        if len(set(levels)) == len(set(texts)) and (
-            all_match(numbers.WHOLE, texts)
-            or column.sheet.decimal_marks[column.position].decimal == "."
+    if texts and all(map(is_plain, texts)) and not any(map(numbers.PADDED.match, texts)):
+        if len(set(map(_category, texts))) == len(set(texts)) and (
+            all_match(numbers.WHOLE, texts) or column.mark.decimal == "."
         ):
-            return from_codes(column.name, column.filled_codes, levels)
+            return _number_categories(column, texts)
     return text_categories(column)
+
+
+def _number_categories(column: TextColumn, spelled: Sequence[str]) -> Series:
+    codes = {float(text) for text in column.declared if is_plain(text)}
+    levels = [None if level in codes else level for level in map(_category, spelled)]
+    series = from_codes(column.name, column.filled_codes, levels)
+    return with_missing(series, [*column.gaps, *column.declared])
 
 
 def _category(spelled: str) -> Category:

@@ -43,20 +43,45 @@ def has_either_order(text: str) -> bool:
     return _EITHER_ORDER.fullmatch(text) is not None
 
 
-def shows_day_first(texts: Iterable[str]) -> bool | None:
-    """The order of the first date that fits only one; None if all fit both."""
+def shows_day_first(texts: Iterable[str], usual: bool | None) -> bool | None:
+    """The order of the first date that fits only one; the usual order if all fit both."""
     for found in filter(None, map(_EITHER_ORDER.fullmatch, texts)):
         first, second = int(found["day"]), int(found["month"])
-        # Where dots part the numbers, nobody writes the month first.
-        if min(first, second) <= 12 < max(first, second) or found["by"] == ".":
+        # Where dots part the numbers, hardly anyone writes the month first.
+        if min(first, second) <= 12 < max(first, second) or (found["by"] == "." and usual is None):
             return second <= 12
-    return None
+    return usual
+
+
+def likely_format(text: str, day_first: bool | None) -> str:
+    """A format for `strptime` that has the text's shape.
+
+    >>> likely_format("3/25/19 8:05", False), likely_format("1-Feb-24 1:05:09 PM", None)
+    ('%m/%d/%y %H:%M', '%d-%b-%y %I:%M:%S %p')
+    """
+    if (found := _match(text)) is None:
+        return "%d/%m/%y"
+    month = "%m" if found["month"].isdigit() else "%b" if len(found["month"]) == 3 else "%B"
+    is_swapped = found.re is _EITHER_ORDER and day_first is False
+    directives = {
+        "year": "%y" if len(found["year"]) == 2 else "%Y",
+        "month": "%d" if is_swapped else month,
+        "day": month if is_swapped else "%d",
+        "hour": "%I" if found["half"] else "%H",
+        "minute": "%M",
+        "second": "%S" + re.sub(r"\d+", "%f", (found["second"] or "")[2:]),
+        "half": "%p",
+        "zone": "%Z" if found["zone"] in ("UTC", "GMT") else "%z",
+    }
+    for name in sorted(filter(found.group, directives), key=found.start, reverse=True):
+        text = text[: found.start(name)] + directives[name] + text[found.end(name) :]
+    return text
 
 
 def parse_instant(text: str, day_first: bool | None, date_format: str | None) -> date | None:
     """The date or time; None if the text is none, or leaves its order or its century open."""
     if date_format:
-        with suppress(ValueError):
+        with suppress(ValueError, re.error):
             instant = datetime.strptime(text, date_format)
             return instant if re.search("%[HIXcz]", date_format) else instant.date()
     found = _match(text)

@@ -1,25 +1,28 @@
 """Numbers as people spell them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from contextlib import suppress
 
 import numpy as np
-from attrs import frozen
 
 from rulecraft.support.arrays import Array
 
 # In lower case, what stands for a missing value among numbers, dates and booleans.
-GAPS = frozenset(
+_GAPS = frozenset(
     {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
     | {"na", "n/a", "#n/a", "<na>", "n.a.", "nan", "nat", "null", "none", r"\n"}
 )
 WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
-PLAIN = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.I)
 PADDED = re.compile(r"[+-]?0[0-9]")
 CURRENCY = re.compile("[$€£¥₹]")
+# What joins many cells into one text, which is checked and converted whole.
+JOINT = "\0"
 
+# A plain number is what `float` reads and has only these characters: not nan, nor 1_000.
+_PLAIN = "0123456789+-.eEinftyINFTY"
+_PADDED_CELL = re.compile(JOINT + PADDED.pattern)
+_DIGITLESS_CELL = re.compile(f"{JOINT}([^{JOINT}0-9]+)(?={JOINT})")
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-])?(?:{CURRENCY.pattern}\s?(?(sign)|(?P<late>-)?))?"
@@ -34,15 +37,20 @@ _DIGITS = {
     for mark, other in (".,", ",.")
 }
 _LARGEST_EXACT = 2**53
-_MOST_VOTES = 300
 
 
-@frozen
-class Mark:
-    """A column's decimal mark, or None for either. Unless `sure`, 1,234 is refused as ambiguous."""
+def is_gap(text: str) -> bool:
+    return text.strip().lower() in _GAPS
 
-    decimal: str | None
-    sure: bool = True
+
+def is_plain(text: str) -> bool:
+    if text.lstrip(_PLAIN):
+        return False
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
 
 
 def plain(text: str, decimal: str) -> str | None:
@@ -51,7 +59,7 @@ def plain(text: str, decimal: str) -> str | None:
     >>> plain("1.234,5", ","), plain("($1,200)", "."), plain("12%", "."), plain("1,5", ".")
     ('1234.5', '-1200', '12e-2', None)
     """
-    if PLAIN.fullmatch(text) and (decimal == "." or "." not in text):
+    if (decimal == "." or "." not in text) and is_plain(text):
         return text
     dressed = _DRESSED.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
     if not dressed or not (digits := _DIGITS[decimal].fullmatch(dressed["digits"])):
@@ -71,52 +79,6 @@ def is_number(text: str) -> bool:
     return bool(plain(text, ".") or plain(text, ","))
 
 
-def respell(text: str, mark: Mark) -> str | None:
-    """`plain` for a column with this mark; None also for a number that the mark leaves in doubt."""
-    if mark.decimal and (mark.sure or "," not in text):
-        return plain(text, mark.decimal)
-    with_point, with_comma = plain(text, "."), plain(text, ",")
-    if with_point and with_comma and with_point != with_comma:
-        return None
-    return with_point if mark.decimal else with_point or with_comma
-
-
-def settle_marks(columns: Sequence[Sequence[str]], separator: str) -> list[Mark]:
-    """Each column's decimal mark: by its own cells, or else by the other columns of numbers."""
-    # Semicolons separate cells chiefly where commas mark decimals.
-    usually_point = separator != ";"
-    filled = [[t for t in map(str.strip, texts) if t.lower() not in GAPS] for texts in columns]
-    shown = [_marks_shown(texts) for texts in filled]
-    in_file = {
-        mark
-        for marks, texts in zip(shown, filled, strict=True)
-        if marks and (all_match(PLAIN, texts) or all(map(is_number, texts)))
-        for mark in marks
-    }
-    if in_file == {"."} or (in_file == {","} and not usually_point):
-        fallback = Mark(in_file.pop())
-    else:
-        fallback = Mark("." if usually_point and not in_file else None, sure=False)
-
-    def settle(marks: Counter[str], texts: list[str]) -> Mark:
-        if marks and usually_point:
-            # One stray 2,5 must not make thousands of every 1.234.
-            marks["."] = sum(bool(plain(text, ".")) for text in _marked(texts) if "." in text)
-        return Mark(max(".,", key=marks.__getitem__)) if marks else fallback
-
-    return list(map(settle, shown, filled))
-
-
-def _marks_shown(texts: Iterable[str]) -> Counter[str]:
-    """How many of the texts are a number with just one of the two marks."""
-    fitting = ([mark for mark in ".," if plain(text, mark)] for text in _marked(texts))
-    return Counter(marks[0] for marks in fitting if len(marks) == 1)
-
-
-def _marked(texts: Iterable[str]) -> Iterable[str]:
-    return islice((text for text in texts if "." in text or "," in text), _MOST_VOTES)
-
-
 def to_array(spelled: Sequence[str]) -> Array:
     """Numbers in Python's spelling: integers if all are written so, or correctly rounded floats."""
     if all_match(WHOLE, spelled):
@@ -126,8 +88,45 @@ def to_array(spelled: Sequence[str]) -> Array:
     return np.fromiter(map(float, spelled), np.float64, len(spelled))
 
 
-def narrowed(numbers: Array) -> Array | None:
-    """Floats as integers if all are whole. None if they may have lost a whole number's digits."""
-    if (np.abs(numbers) >= _LARGEST_EXACT).any():
+def plain_column(
+    joined: Iterable[str], decimal: str | None, missing: Iterable[str], may_be_codes: bool
+) -> tuple[Array, set[str]] | None:
+    """`to_array` for joined cells, if all are plain numbers or gaps, and the texts of the gaps."""
+    gaps, parts, is_whole = set(missing), [], True
+    for text in (f"{JOINT}{each}{JOINT}" for each in joined):
+        if (part := _floats(cells := _replaced(text, gaps, ""), decimal)) is None:
+            gaps |= set(filter(is_gap, set(_DIGITLESS_CELL.findall(text))))
+            part = _floats(cells := _replaced(text, gaps, ""), decimal)
+        if part is None or (may_be_codes and _PADDED_CELL.search(cells)):
+            return None
+        parts.append(part)
+        is_whole = is_whole and not any(each in cells for each in ".,eEiI")
+    values = np.concatenate([[], *parts])
+    absent = np.isnan(values)
+    if absent.all() or (is_whole and (np.abs(values) >= _LARGEST_EXACT).any()):
         return None
-    return numbers.astype(np.int64) if (numbers == np.rint(numbers)).all() else numbers
+    return values.astype(np.int64) if is_whole and not absent.any() else values, gaps
+
+
+def _floats(cells: str, decimal: str | None) -> Array | None:
+    if decimal != "." and "." in cells:
+        return None
+    text = cells.replace(",", ".") if decimal == "," else cells
+    if not text.encode().translate(None, (_PLAIN + JOINT).encode()):
+        with suppress(ValueError):
+            return np.loadtxt([_replaced(text, [""], "nan")[1:-1]], delimiter=JOINT, ndmin=1)
+    return None
+
+
+def _replaced(cells: str, texts: Iterable[str], by: str) -> str:
+    for old in (f"{JOINT}{text}{JOINT}" for text in texts if text != by):
+        if old in cells:
+            # Neighbours share a joint, so one pass takes only every other one.
+            cells = cells.replace(old, new := f"{JOINT}{by}{JOINT}").replace(old, new)
+    return cells
+
+
+def without_codes(values: Array, missing: Iterable[str]) -> Array:
+    """NaN for the numbers that stand for a gap, however they were spelled: -9 is also -9.0."""
+    coded = np.isin(values, [float(text) for text in missing if is_plain(text)])
+    return np.where(coded, np.nan, values) if coded.any() else values

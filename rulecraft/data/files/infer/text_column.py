@@ -7,37 +7,73 @@ from itertools import compress
 import numpy as np
 from attrs import frozen
 
-from rulecraft.data.files.infer import numbers
-from rulecraft.data.files.rows import Cells, Sheet
+from rulecraft.data.files.cells import Cells
+from rulecraft.data.files.infer.marks import Mark
+from rulecraft.data.files.infer.numbers import is_gap
+from rulecraft.data.files.sheet import Sheet
 from rulecraft.errors import RulecraftError
+from rulecraft.model.schema import Column, Notation
 from rulecraft.support.arrays import Array
 
 
 @frozen(eq=False)
 class TextColumn:
-    """Line i holds `raw[codes[i]]`."""
+    """Row i holds `raw[codes[i]]`. `like` is the column that the caller hopes for."""
 
     sheet: Sheet
     cells: Cells
     position: int
-    raw: list[str]
-    codes: Array
+    like: Column | None
 
     @property
     def name(self) -> str:
         return self.sheet.header.names[self.position]
 
     @cached_property
+    def _texts(self) -> tuple[list[str], Array]:
+        return self.cells.texts(self.position)
+
+    @property
+    def raw(self) -> list[str]:
+        return self._texts[0]
+
+    @property
+    def codes(self) -> Array:
+        return self._texts[1]
+
+    @property
+    def usual(self) -> Notation:
+        """How the column was written when the model was fitted."""
+        return self.like.notation if self.like else Notation()
+
+    @cached_property
+    def declared(self) -> set[str]:
+        """The texts that the user or the model says are missing."""
+        return {
+            *self.sheet.options.missing_in(self.name),
+            *(self.like.missing if self.like else ()),
+        }
+
+    @cached_property
+    def mark(self) -> Mark:
+        given = self.sheet.options.decimal
+        return Mark(given) if given else self.sheet.marks.of(self.position, self.usual.decimal)
+
+    @cached_property
     def trimmed(self) -> list[str]:
-        """Each text without the spaces round it; empty if the user says that it means missing."""
-        texts, missing = list(map(str.strip, self.raw)), self.sheet.options.missing
+        """Each text without the spaces round it; empty if it is declared to mean missing."""
+        texts, missing = list(map(str.strip, self.raw)), self.declared
         return ["" if text in missing else text for text in texts] if missing else texts
 
     @cached_property
     def is_filled(self) -> Array:
         """For each text, whether it is more than a way to write "missing" among numbers."""
-        gaps = map(numbers.GAPS.__contains__, map(str.lower, self.trimmed))
-        return ~np.fromiter(gaps, np.bool_, len(self.raw))
+        return ~np.fromiter(map(is_gap, self.trimmed), np.bool_, len(self.raw))
+
+    @property
+    def gaps(self) -> list[str]:
+        """The raw texts that are not filled."""
+        return list(compress(self.raw, (~self.is_filled).tolist()))
 
     @cached_property
     def filled(self) -> list[str]:
@@ -63,7 +99,7 @@ class TextColumn:
     def first_of(self, chosen: Sequence[bool]) -> tuple[str, str]:
         """The first cell that holds a chosen filled text, and a sentence that says where it is."""
         row = int(self.rows_with(chosen)[0])
-        text, line = self.trimmed[self.codes[row]], self.cells.line(row)
+        text, line = self.trimmed[self.codes[row]], self.sheet.line(self.cells.start + row)
         return text, f"Line {line} of {self.sheet.label} has {text!r:.80} in column {self.name!r}"
 
     def refuse(self, chosen: Sequence[bool], reason: Callable[[str], str]) -> None:
