@@ -92,6 +92,7 @@ class Dialect:
     refusal: str = ""
     is_untyped: bool = False
     booleans_are_digits: bool = False
+    has_boolean_values: bool = True
 
     # Queries. A `fence` stops the engine from copying a subquery's expressions into each use.
     greatest: str = "GREATEST"
@@ -139,12 +140,9 @@ _INSTANTS: dict[Kind, str] = {"date": "DATE '{0}'", "timestamp": "TIMESTAMP '{0}
 # Its date functions round to milliseconds, so the fraction goes around them.
 _SQLITE_LOCAL = "rtrim(replace({0}, 'T', ' '), '0:. ')"
 _SQLITE_ZONE = "ltrim(substr({0}, 20), '.0123456789')"
-# It reads only +05:00, so +05 and +0500 are respelled.
-_SQLITE_SECONDS = (
-    f"datetime(substr({{0}}, 1, 19) || CASE WHEN length({_SQLITE_ZONE}) > 2"
-    f" THEN substr({_SQLITE_ZONE}, 1, 3) || ':'"
-    f" || substr(ltrim(substr({_SQLITE_ZONE}, 4), ':') || '00', 1, 2) ELSE {_SQLITE_ZONE} END)"
-)
+_SQLITE_WHOLE = f"substr({{0}}, 1, 19) || {_SQLITE_ZONE}"
+# PostgreSQL writes +05:00 as +05, which SQLite does not read.
+_SQLITE_SECONDS = f"coalesce(datetime({_SQLITE_WHOLE}), datetime({_SQLITE_WHOLE} || ':00'))"
 _SQLITE_UTC = f"rtrim({_SQLITE_SECONDS} || replace(substr({{0}}, 20), {_SQLITE_ZONE}, ''), '0:. ')"
 _NOT_ISO = "substr({0}, 5, 1) <> '-'"
 _SQLITE_TIME = Conversion("{0}", f"({_NOT_ISO} OR datetime(substr({{0}}, 1, 19)) IS NULL)")
@@ -202,7 +200,7 @@ _DUCKDB = Dialect(
     # Parquet statistics leave NaN out, and DuckDB folds comparisons and isnan from them.
     nan=NaN("unreliable", "NOT (isfinite({0}) OR isinf({0}))", "(isfinite({0}) OR isinf({0}))"),
     conversions={
-        kind: Conversion(f"CAST({{0}} AS {name})", attempt=f"TRY_CAST({{0}} AS {name})")
+        kind: Conversion(f"{{0}}::{name}", attempt=f"TRY_CAST({{0}} AS {name})")
         for kind, name in (_TYPES | {"zoned": "TIMESTAMPTZ"}).items()
     },
     is_not_text="typeof({0}) IN ('BOOLEAN', 'BIGINT', 'DOUBLE')",
@@ -358,6 +356,7 @@ _SQLSERVER = Dialect(
     conversions=_casts("CAST({} AS {})", number="float", boolean="bit"),
     to_text="CAST({0} AS nvarchar(max))",
     booleans_are_digits=True,
+    has_boolean_values=False,
     replace_view="CREATE OR ALTER VIEW {0}",
     most_nesting=10,
     most_columns=4_096,

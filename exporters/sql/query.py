@@ -150,7 +150,9 @@ def _cleaned(cases: Cases, namer: Namer) -> tuple[Cases, list[Stage]]:
             bare = re.fullmatch(r"_\w+", alias, re.ASCII) and dialect.same_name(
                 "a"
             ) == dialect.same_name("A")
-            subjects[name] = evolve(subject, sql=alias if bare else quote(alias, dialect), nan=None)
+            subjects[name] = evolve(
+                subject, sql=alias if bare else quote(alias, dialect), nan=None, null_with=""
+            )
     return evolve(cases, subjects=subjects), [("numbers", stage)] if stage else []
 
 

@@ -32,7 +32,7 @@ def reading(column: Column, dialect: Dialect) -> Reading:
     kind = _stored_kind(column)
     if kind is None or kind not in dialect.conversions:
         return Reading(as_is)
-    name, conversion = quote(column.name, dialect), dialect.conversions[kind]
+    name, conversion = as_is.sql, dialect.conversions[kind]
     gaps = list(dict.fromkeys(["", *column.missing]))
     text = dialect.to_text.format(name)
     filled = _outside(text, gaps, dialect)
@@ -56,7 +56,8 @@ def reading(column: Column, dialect: Dialect) -> Reading:
             sql = f"CASE WHEN {filled} THEN {sql} END"
     if kind == "number":
         sql = _null_if(sql, [dialect.double(code) for code in missing_numbers(column)])
-    subject = evolve(as_is, sql=sql, nan=nan, is_double=kind == "number")
+    null_with = name if sql == conversion.value.format(name) else ""
+    subject = evolve(as_is, sql=sql, nan=nan, is_double=kind == "number", null_with=null_with)
     expected = _EXPECTED.get(kind, "an ISO 8601 date")
     return Reading(subject, junk and _refusal(junk, column, f"is not {expected}", dialect))
 
@@ -81,7 +82,7 @@ def _of_text(as_is: Subject) -> Reading:
     if not (column.missing or column.spellings) or loaded_as(column) is str:
         return Reading(as_is)
     text = dialect.text_from_any.format(as_is.sql)
-    subject, doubtful = evolve(as_is, sql=text), ambiguous(column)
+    subject, doubtful = evolve(as_is, sql=text, null_with=as_is.sql), ambiguous(column)
     if not (doubtful and dialect.is_not_text):
         return Reading(subject)
     lost = f"must be loaded as text: {doubtful[0]} may stand for several categories"

@@ -112,13 +112,17 @@ def _threshold(number: float, dialect: Dialect) -> str:
 
 @frozen
 class Subject:
-    """A column as the subject of tests: its name, or `sql` that converts it."""
+    """A column as the subject of tests: its name, or `sql` that converts it.
+
+    `null_with` is a shorter name for the same NULLs, if there is one.
+    """
 
     column: Column
     dialect: Dialect
     sql: str
     nan: NaN | None = None
     is_double: bool = False
+    null_with: str = ""
 
     @staticmethod
     def of(column: Column, dialect: Dialect) -> "Subject":
@@ -146,12 +150,15 @@ class Subject:
         # NaN needs no guard where the bare test already sends it the way of missing values.
         reliable = self.nan is not None and self.nan.order != "unreliable"
         nan = None if reliable and passes_nan == test.if_missing else self.nan
+        is_long = self.sql.endswith((")", "END")) and not self.null_with
+        if test.if_missing and is_long and not nan and self.dialect.has_boolean_values:
+            return f"COALESCE({bare}, {self.dialect.booleans[True]})"
         if test.if_missing:
             return f"{bare} OR {self._is_missing(nan)}"
         return f"{bare} AND {nan.absent.format(self.sql)}" if nan else bare
 
     def _is_missing(self, nan: NaN | None) -> str:
-        null = f"{self.sql} IS NULL"
+        null = f"{self.null_with or self.sql} IS NULL"
         return f"{null} OR {nan.found.format(self.sql)}" if nan else null
 
     def _compare(self, sign: str, bound: Bound) -> str:

@@ -75,11 +75,10 @@ def _number(row: Row, column: str | int, gaps: tuple[object, ...] = ()) -> float
     kind = type(value).__name__  # by name, so that numpy need not be imported
     numeric = isinstance(value, (Real, Decimal, str)) or kind in {"bool", "bool_"}
     try:
-        if numeric and kind != "timedelta64":
-            return nan if float(value) in gaps else float(value)
+        number = float(value if numeric and kind != "timedelta64" else "")
     except ValueError:
-        pass
-    raise TypeError(f"Column {column!r} must be a number, not {value!r}.")
+        raise TypeError(f"Column {column!r} must be a number, not {value!r}.") from None
+    return nan if number in gaps else number
 
 
 def _comma_number(row: Row, column: str | int, gaps: tuple[object, ...] = ()) -> float:

@@ -79,8 +79,8 @@ def compare(model: Model, target: str, run: Run) -> Check:
                     reached[for_each_row(model, table, np.transpose, threads=1)] = True
     except RulecraftError as error:
         check = evolve(check, failure=str(error))
-    failure = check.failure or doubt or (None if check.rows else "There were no rows to check.")
-    return evolve(check, rules=int(reached.sum()), failure=failure)
+    failure = check.failure or (None if check.rows else "There were no rows to check.")
+    return evolve(check, rules=int(reached.sum()), failure=failure, unrecognised=doubt)
 
 
 def _doubt(model: Model, table: Table, batch: RowBatch) -> str | None:

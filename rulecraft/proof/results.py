@@ -1,8 +1,9 @@
 """What verifying found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from attrs import frozen
+from toolz import unique
 
 from rulecraft.model.schema import Value
 from rulecraft.model.text import plural, show_name, show_value
@@ -45,6 +46,7 @@ class Check:
     `rules` counts the leaves that those rows reach. `differing` counts every wrong row, and
     `differences` holds the first of them. `skipped` rows had a value that the engine cannot hold,
     and are not among `rows`. `failure` says why the export did not run to the end.
+    `unrecognised` names a column that these rows seem to spell otherwise than training did.
     """
 
     target: str
@@ -54,9 +56,10 @@ class Check:
     differences: tuple[Mismatch, ...] = ()
     skipped: int = 0
     failure: str | None = None
+    unrecognised: str | None = None
 
     def __bool__(self) -> bool:
-        return self.rows > 0 and not self.differing and self.failure is None
+        return self.rows > 0 and not self.differing and not (self.failure or self.unrecognised)
 
 
 @frozen(repr=False)
@@ -83,7 +86,8 @@ class Verification:
             for each in self.checks
         )
         table = Listing(("target", "rows", "rules covered", "result"), rows, {"rows": ","})
-        notes = ["\n".join(_notes(check, self.checks[:i])) for i, check in enumerate(self.checks)]
+        notes = ["\n".join(_notes(check)) for check in self.checks]
+        notes += unique(show_name(c.unrecognised) for c in self.checks if c.unrecognised)
         if self.left_out:
             notes.append(f"The sample left out {plural(self.left_out, 'witness row')}.")
         return "\n\n".join(filter(None, [str(table), *notes]))
@@ -95,12 +99,12 @@ class Verification:
 def _verdict(check: Check) -> str:
     if check.differing:
         return plural(check.differing, "row differs", "rows differ")
-    return "agrees" if check else "failed"
+    return "agrees" if check else "failed" if check.failure else "values not recognised"
 
 
-def _notes(check: Check, earlier: Sequence[Check]) -> Iterator[str]:
+def _notes(check: Check) -> Iterator[str]:
     target = show_name(check.target)
-    if check.failure and check.failure not in (each.failure for each in earlier):
+    if check.failure:
         yield f"{target}: {show_name(check.failure)}"
     if check.skipped:
         yield f"{target}: skipped {plural(check.skipped, 'row')} with a value that it cannot hold."

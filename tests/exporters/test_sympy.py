@@ -142,10 +142,10 @@ def test_booleans_and_dates_substitute():
 @pytest.mark.parametrize(
     ("column", "question", "value"),
     [
-        (Column("x", "number"), Threshold("x", 1.0, 0), "30"),
+        (Column("x", "number"), Threshold("x", 1.0, 0), "30%"),
         (Column("x", "number"), Threshold("x", 1.0, 1), date(2024, 1, 2)),
         (Column("x", "category", ("1", "2")), Groups("x", (("1",), ("2",)), 0, 0), 1),
-        (Column("x", "category", (1, 2)), Groups("x", ((1,), (2,)), 0, 0), "1"),
+        (Column("x", "category", (1, 2)), Groups("x", ((1,), (2,)), 0, 0), "one"),
         (Column("x", "boolean"), Flag("x", 0), 2),
         (Column("x", "date"), Threshold("x", date(2024, 1, 2), 0), 2024),
         (Column("x", "date"), Threshold("x", date(2024, 1, 2), 0), datetime.now(UTC)),

@@ -37,6 +37,6 @@ def measure(run, seeds, n_rows):
             mismatches=sum(check.differing for check in checks),
             failures=sum(check.failure is not None for check in checks),
         )
-        if not result:
+        if any(check.differing or check.failure for check in checks):
             print(f"Seed {seed}:\n{result}\n", file=sys.stderr)
     return totals

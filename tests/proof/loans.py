@@ -37,7 +37,7 @@ TREE = rc.Tree(
 ROWS = [
     {"income": income, "home": home, "debt": debt}
     for income in (10.0, 30.125, 50.0, None)
-    for home in ("rent", "Rent", "own", None)
+    for home in ("rent", "boat", "own", None)
     for debt in (1.0, 90.0, None)
 ]
 

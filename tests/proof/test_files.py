@@ -103,7 +103,7 @@ QUERY = rc.to_sql_query(TREE, "sqlite", "loans")
         (BY_HAND.replace("end;", "end, 1"), "neither one expression nor a SELECT"),
         (BY_HAND.replace("'rent'", "'rent"), "on line"),
         (QUERY.replace("AS `probability_good`", "AS p"), "lacks the output column 'probability_go"),
-        (QUERY + " WHERE income > 0", "rows for"),
+        (QUERY + " AND income > 0", "rows for"),
         (QUERY + " LIMIT 0", "gave 0 rows"),
         (f"{QUERY} UNION ALL {QUERY}", "one table, once"),
         ("SELECT 1", "must end in a SELECT"),

@@ -30,7 +30,8 @@ def stump(question, column):
 def test_every_default_target_covers_every_rule(seed):
     model = random_model(seed)
     result = rc.verify(model, random_rows(model, 30, seed))
-    assert result, result
+    # Random rows hold misspelt categories, so the result as a whole need not pass.
+    assert not any(check.differing or check.failure for check in result.checks), result
     rows = len(list(witnesses(model))) + 30
     assert [(c.rows, c.rules, c.skipped) for c in result.checks] == [(rows, result.rules, 0)] * 6
 
@@ -189,10 +190,10 @@ def database():
 
 
 def test_text_in_a_number_column_is_reported(database):
-    database.execute("INSERT INTO loans VALUES (1, 'own', 1), ('', 'own', 1)")
+    database.execute("INSERT INTO loans VALUES (1, 'own', 1), ('12%', 'own', 1)")
     result = rc.verify(TREE, connection=database, table="loans")
     assert not result
-    assert "'income' mixes types" in str(result)
+    assert "Column income is not a number" in str(result)
     assert database.in_transaction
 
 

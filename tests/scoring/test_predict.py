@@ -207,7 +207,7 @@ def test_kindred_types_are_accepted(model, values, expected):
         (NUMBER, np.zeros((1, 1)), "tests column 'age'"),
         (TEXT, {"age": [1, 2]}, "categories such as '1' .* row 1 has 1"),
         (FLAG, {"age": [1, 0, 2]}, "held booleans .* row 3 has 2"),
-        (DATE, {"age": ["2024-01-01"]}, "held dates"),
+        (DATE, {"age": ["01/02/2024"]}, "held dates"),
         (DATE, {"age": [datetime(2024, 1, 1, tzinfo=UTC)]}, "held dates"),
         ({"age": [1]}, NUMBER, "Expected a Tree or a Forest as the first argument, not dict"),
     ],

@@ -60,8 +60,8 @@ def full_tree(depth):
 def test_plain_spellings_and_no_needless_guard():
     assert rc.to_sql(LOANS, "postgres").splitlines() == [
         "CASE",
-        '  WHEN "age" <= 30 THEN CASE',
-        "    WHEN \"age\" <= 22.5 THEN 'bad'  /* 9 of 10 rows */",
+        '  WHEN "age"::float8 <= 30 THEN CASE',
+        "    WHEN \"age\"::float8 <= 22.5 THEN 'bad'  /* 9 of 10 rows */",
         "    ELSE 'good'  /* 4 of 5 rows */",
         "  END",
         "  WHEN \"home\"::text COLLATE \"C\" = 'rent' THEN 'bad'  /* 3 of 4 rows */",
@@ -84,7 +84,9 @@ def test_nesting_is_within_log2_of_the_leaves(seed):
     assert nesting(rc.to_sql(tree, "sqlite", "rule_id")) <= math.log2(tree.n_leaves)
 
 
-@pytest.mark.parametrize("dialect", ["sqlserver", "bigquery", "snowflake", "trino"])
+@pytest.mark.parametrize(
+    "dialect", ["sqlserver", "bigquery", "snowflake", "trino", "athena", "redshift"]
+)
 def test_syntax(dialect):
     for seed in range(24):
         model = random_model(seed, awkward=seed % 2 == 0)
