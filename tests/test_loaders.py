@@ -4,6 +4,7 @@ Each kind of column is a file whose target that column decides. The model is fit
 """
 
 import csv
+import os
 import warnings
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +16,7 @@ import pyarrow.csv
 import pytest
 
 import rulecraft as rc
+from rulecraft.model.storage import from_json, to_json
 from rulecraft.proof.runners.python import run_module
 from tests.engines import ROW
 
@@ -82,14 +84,14 @@ class Case(NamedTuple):
     model: rc.Tree
     expected: list[str]
 
-    def check(self, answers):
+    def check(self, answers, may_refuse=False):
         """`answers` gives the labels, or raises."""
         try:
             found = list(answers())
         except Exception as error:
             found = error
-        if isinstance(found, Exception) and self.kind.may_refuse:
-            assert NAME in str(found) or NAME in str(found.__cause__)
+        if isinstance(found, Exception) and (may_refuse or self.kind.may_refuse):
+            assert NAME in str(found)
         else:
             assert found == self.expected
 
@@ -135,7 +137,7 @@ FRAMES = {
 
 def test_the_file_itself_needs_no_options(case):
     assert rc.predict(case.model, case.path).tolist() == case.expected
-    assert rc.from_json(rc.to_json(case.model)) == case.model
+    assert from_json(to_json(case.model)) == case.model
 
 
 @pytest.mark.parametrize("export", ["predict", "python", "sympy", "sql"])
@@ -170,7 +172,7 @@ _DECLARED = {
 
 def load_csv(engine, case, typed):
     """The file as a table, by the engine's own loader: with types, or with every cell as text."""
-    table, path, declared = f"loaded_{len(engine.tables)}", case.path, case.kind.declared
+    table, path, declared = f"t_{os.urandom(6).hex()}", case.path, case.kind.declared
     if engine.dialect == "mysql" and "" in case.kind.cells:
         declared = "text"
     declared = _DECLARED.get(engine.dialect, {}).get(declared, declared) if typed else "text"
@@ -215,4 +217,9 @@ def test_a_table(engine, case, typed, export):
         sql = f"SELECT {ROW}, prediction FROM {scored}"
     else:
         sql = f"SELECT {ROW}, {rc.to_sql(model, dialect)} FROM {table}"
-    case.check(lambda: [label for _, label in sorted(engine.rows(sql), key=lambda r: int(r[0]))])
+    # These two engines have no exact way to read such text.
+    unread = {"mysql": ["zoned"], "clickhouse": ["date", "timestamp", "zoned"] * (not typed)}
+    case.check(
+        lambda: [label for _, label in sorted(engine.rows(sql), key=lambda row: int(row[0]))],
+        may_refuse=case.kind.declared in unread.get(dialect, ()),
+    )

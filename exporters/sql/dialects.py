@@ -39,12 +39,14 @@ class Conversion:
     """How a column of any type, text included, becomes one kind of value.
 
     `value` raises an error on other text, unless there is a `junk` test to find that first.
-    `attempt` gives NULL for it.
+    `attempt` gives NULL for it. `suspect` is a junk test too slow for any column but one that
+    training saw written as 12% or 1.200,50, where the cast's own error would not name the column.
     """
 
     value: str = ""
     junk: str = ""
     attempt: str = ""
+    suspect: str = ""
 
 
 def _casts(form: str, **types: str) -> dict[str, Conversion]:
@@ -210,6 +212,8 @@ _DUCKDB = Dialect(
     all_except="* EXCLUDE ({0})",
 )
 
+# A cast would guess the order of 03/04/2021.
+_POSTGRES_NOT_ISO = "pg_typeof({0})::text ~ 'text|char' AND {0}::text !~ '^ *[0-9]{{4}}-'"
 _POSTGRES = Dialect(
     "postgres",
     "PostgreSQL",
@@ -220,8 +224,17 @@ _POSTGRES = Dialect(
     as_double="{0}::float8",
     as_text='{0}::text COLLATE "C"',
     nan=NaN("greatest", "{0} = 'NaN'::float8", "{0} <> 'NaN'::float8"),
-    conversions=_casts("{}::{}", number="float8", boolean="text::boolean"),
+    conversions={
+        "number": Conversion("{0}::float8", suspect="{0}::text !~* '^[-+ .0-9einfity]*$|^nan$'"),
+        "boolean": Conversion("{0}::text::boolean"),
+        "date": Conversion("{0}::timestamp", _POSTGRES_NOT_ISO),
+        "timestamp": Conversion("{0}::timestamp", _POSTGRES_NOT_ISO),
+        "zoned": Conversion("{0}::timestamptz", _POSTGRES_NOT_ISO),
+    },
     to_text="{0}::text",
+    is_not_text="pg_typeof({0})::text ~ '^(bool|integer|bigint|smallint|numeric|double)'",
+    # It has no function that raises an error, but quotes the text of a cast that fails.
+    refusal="WHEN {test} AND ({message} || ': ' || {name})::int = 0 THEN NULL",
     pick=_postgres_array,
     binding=_subquery(" OFFSET 0"),
     fence="OFFSET 0",
@@ -288,7 +301,17 @@ _CLICKHOUSE = Dialect(
     as_text="toString({0})",
     as_instant={"timestamp": _CLICKHOUSE_WALL_CLOCK},
     nan=NaN("unordered", "isNaN({0})", "NOT isNaN({0})"),
-    conversions={"number": Conversion("toFloat64({0})"), "boolean": Conversion("toBool({0})")},
+    conversions={
+        # In a nullable column, a cast gives NULL for junk.
+        "number": Conversion(
+            "toFloat64({0})",
+            "match(toTypeName({0}), 'String') AND {0} IS NOT NULL"
+            " AND toFloat64OrNull(toString({0})) IS NULL",
+        ),
+        "boolean": Conversion(
+            f"({_SAYS_TRUE.format('toString({0})')})", _NOT_BOOLEAN.format("toString({0})")
+        ),
+    },
     to_text="toString({0})",
     is_not_text="match(toTypeName({0}), 'Bool|Int|Float')",
     refusal="WHEN throwIf({test}, {message}) THEN NULL",

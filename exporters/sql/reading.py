@@ -11,10 +11,10 @@ from attrs import evolve, frozen
 from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.exporters.sql.layout import BREAK, indented
 from rulecraft.exporters.sql.spelling import DENSE, Subject, literal, quote
-from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind
+from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, Notation
 from rulecraft.model.spellings import ambiguous, holds_text, loaded_as, missing_numbers
 
-_EXPECTED = {"number": "a number", "boolean": "true or false"}
+_EXPECTED = {"number": "a number", "boolean": "true or false", "zoned": "a time with a zone"}
 
 
 @frozen
@@ -36,10 +36,8 @@ def reading(column: Column, dialect: Dialect) -> Reading:
     gaps = list(dict.fromkeys(["", *column.missing]))
     text = dialect.to_text.format(name)
     filled = _outside(text, gaps, dialect)
-    # A cast that fails may not say in which column, and may read 03/04 in the wrong order.
-    if not column.notation.is_plain and not (conversion.junk or conversion.attempt):
-        return Reading(as_is)
-    if conversion.attempt and (column.missing or not conversion.value):
+    is_plain = column.notation == Notation()
+    if conversion.attempt and (column.missing or not (is_plain and conversion.value)):
         value = conversion.attempt.format(name)
         sql, junk, nan = value, f"{value} IS NULL AND {filled}", as_is.nan
     elif dialect.is_untyped:
@@ -47,7 +45,8 @@ def reading(column: Column, dialect: Dialect) -> Reading:
         junk = f"{conversion.junk.format(name)} AND {filled}"
         sql, nan = conversion.value.format(blanked), None
     else:
-        sql, junk, nan = conversion.value.format(name), conversion.junk.format(name), as_is.nan
+        sql, nan = conversion.value.format(name), as_is.nan
+        junk = (conversion.junk or ("" if is_plain else conversion.suspect)).format(name)
         if column.missing:
             junk = junk and f"{junk} AND {filled}"
             if nan and nan.order == "greatest":

@@ -52,11 +52,6 @@ class Notation:
     day_first: bool | None = None
     date_format: str | None = None
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether any engine reads such text as the file meant it."""
-        return self in (Notation(), Notation("."))
-
 
 @frozen
 class Column:

@@ -22,7 +22,8 @@ _CALLABLE = frozenset(
     element_at exp extract floor greatest if ifnull iif is_nan isfinite isinf isnan isnull julianday
     least length ln lower ltrim max min nullif power replace round rtrim sqrt strftime string substr
     substring todate todate32 todatetime64 tofloat64 toint64 tostring transform trim typeof
-    error json_extract match raise_error throwif tobool totypename try_cast unix_timestamp upper
+    error json_extract match raise_error pg_typeof throwif tofloat64ornull totypename
+    try_cast unix_timestamp upper
     """.split()  # noqa: SIM905
 )
 _OPERATORS = frozenset("-+*/%<>=|,([")
@@ -115,7 +116,7 @@ def _lexer(dialect: Dialect) -> re.Pattern[str]:
         "string": string,
         "number": r"0x[0-9a-f]+|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?",
         "name": rf"{quoted}|\w+",
-        "sign": r"(?!/\*)[-+*/%<>=!|:,.;()\[\]]",
+        "sign": r"(?!/\*)[-+*/%<>=!~|:,.;()\[\]]",
         "other": r".",
     }
     return re.compile("|".join(f"(?P<{k}>{v})" for k, v in parts.items()), re.I | re.S)
