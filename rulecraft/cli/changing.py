@@ -81,6 +81,7 @@ def diff(
     """Show the rules that differ and, with DATA, the rows that change. Exit with 1 if any do."""
     if rows and data is None:
         raise RulecraftError("--rows needs rows to compare. Give DATA after the two models.")
+    common.check_table_ending(rows)
     found = rc.diff(rc.load(old), rc.load(new), common.optional_table(data))
     if rows and found.rows is not None:
         pairs = zip(found.rows["row"], found.rows.rows, strict=True)

@@ -2,13 +2,15 @@
 
 import glob
 import inspect
+import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from attrs import Attribute, fields
 from typer import Argument, Option
@@ -28,6 +30,14 @@ DataPath = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 OptionalDataPath = Annotated[str | None, Argument(metavar="[DATA]", help=_DATA_HELP)]
 OutputPath = Annotated[Path | None, Option("--output", "-o", help="Write to this file.")]
 
+# Endings that promise a format which no command writes, and those which no table is written in.
+_NEVER_WRITTEN = frozenset(
+    {".parquet", ".pq", ".feather", ".arrow", ".orc", ".xlsx", ".xls", ".ods", ".docx", ".pdf"}
+    | {".png", ".jpg", ".jpeg", ".gz", ".bz2", ".xz", ".zst", ".zip", ".pkl", ".db", ".sqlite"}
+    | {".duckdb", ".jsonl", ".ndjson", ".tsv"}
+)
+_NO_TABLE = frozenset({".json", ".html", ".xml"})
+_CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 _given_file_options: ContextVar[dict[str, Any]] = ContextVar("file options")
 
@@ -98,7 +108,9 @@ def with_files(command: Callable[..., None]) -> Callable[..., None]:
 
     def run(arguments: dict[str, Any], given: dict[str, Any]) -> None:
         inputs = (arguments.get(name) for name in ("model", "old", "new", "file", "data"))
-        _protect(arguments.get("output") or arguments.get("rows"), filter(None, inputs))
+        if output := arguments.get("output") or arguments.get("rows"):
+            _protect(output, filter(None, inputs))
+            _check_ending(output, _NEVER_WRITTEN)
         context = copy_context()
         context.run(on_command_line.set, True)
         context.run(_given_file_options.set, given)
@@ -130,25 +142,44 @@ def optional_table(path: str | None) -> "Table | None":
     return None if path is None else open_table(path)
 
 
-def _protect(output: Path | None, inputs: Iterable[str | Path]) -> None:
+def _protect(output: Path, inputs: Iterable[str | Path]) -> None:
     """An input may be a pattern, which stands for every file that it matches."""
-    for each in inputs if output and output.is_file() else ():
-        paths = [each, *glob.glob(str(each), recursive=True)]  # noqa: PTH207
-        if output and any(Path(path).is_file() and output.samefile(path) for path in paths):
-            raise RulecraftError(f"{str(output)!r} is also an input. Choose another output file.")
+    for each in inputs if os.path.isfile(output) else ():  # noqa: PTH113
+        for path in [each, *glob.glob(str(each), recursive=True)]:  # noqa: PTH207
+            with suppress(OSError):
+                status = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).stat()
+                if os.path.samestat(status, output.stat()):
+                    raise RulecraftError(
+                        f"{str(output)!r} is also an input. Choose another output file."
+                    )
+
+
+def _check_ending(output: Path | None, refused: frozenset[str]) -> None:
+    if output and output.suffix.lower() in refused:
+        raise RulecraftError(
+            f"This command does not write {output.suffix} files, so {str(output)!r} would hold "
+            "text of another format. Choose another ending: for a table, .csv."
+        )
+
+
+def check_table_ending(output: Path | None) -> None:
+    """Refuse to write a table under a name that promises another format."""
+    _check_ending(output, _NO_TABLE)
 
 
 @contextmanager
-def destination(output: Path | None) -> Iterator[TextIO]:
-    """Standard output, or a file that appears only when it is complete."""
-    if output is None:
-        yield sys.stdout
-    else:
-        with atomic_writer(output) as file:
-            yield file
+def destination(output: Path | None) -> Iterator[Callable[[str], object]]:
+    """A way to write to standard output, or to a file that appears only when it is complete."""
+    with atomic_writer(output) if output else nullcontext(sys.stdout) as file:
+
+        def write_escaped(text: str) -> None:
+            file.write(_CONTROL.sub(lambda found: repr(found[0])[1:-1], text))
+
+        # A terminal would obey the control characters in a label.
+        yield write_escaped if file.isatty() else file.write
 
 
 def emit(text: str, output: Path | None = None) -> None:
     """Give a command's result."""
-    with destination(output) as file:
-        file.write(text if text.endswith("\n") else text + "\n")
+    with destination(output) as write:
+        write(text if text.endswith("\n") else text + "\n")

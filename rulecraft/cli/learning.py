@@ -15,6 +15,7 @@ import rulecraft as rc
 from rulecraft.cli import common
 from rulecraft.cli.common import DataPath, OutputPath, Typed, emit, flag, say
 from rulecraft.cli.reading import TableForm, emit_listing
+from rulecraft.data.files.options import file_option
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.settings import Criterion, ForestSettings, Pruning, Settings
 from rulecraft.model.schema import KIND_IN_WORDS
@@ -136,6 +137,11 @@ def _opened(
     from rulecraft.database.learn.tables import is_remote, open_remote
 
     if bins is not None or is_remote(data, table):
+        if given := common.file_options():
+            raise RulecraftError(
+                f"{file_option(min(given))} is for one file that is read into memory. "
+                "A database or a glob is taken as it is, so leave it out."
+            )
         with open_remote(data, table, bins) as remote:
             yield remote, _keywords(options, ())
     else:

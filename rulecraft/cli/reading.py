@@ -27,6 +27,7 @@ _FORM_BY_SUFFIX: dict[str, Form] = {".csv": "csv", ".md": "markdown"}
 
 def emit_listing(listing: Listing, form: Form | None, output: Path | None) -> None:
     """Give a table as the result. CSV has no place for the notes, so they become messages."""
+    common.check_table_ending(output)
     form = form or _FORM_BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     emit(listing.render(form), output)
     for note in listing.notes if form == "csv" else ():

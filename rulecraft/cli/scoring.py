@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from rulecraft.cli import common
 from rulecraft.cli.common import DataPath, ModelPath, OutputPath, destination, file_options, flag
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.support.listings import as_cell
@@ -39,16 +40,17 @@ def predict(
     from rulecraft.data.files.reading import read_batches
     from rulecraft.model.storage import load
 
+    common.check_table_ending(output)
     loaded = load(model)
     added = _added_names(loaded, probabilities, rule_id)
     options = evolve(FileOptions(empty_rows="keep"), **file_options())
     batches = read_batches(data, options)
-    with destination(output) as file:
+    with destination(output) as write:
         for number, batch in enumerate(batches):
             kept = batch.table.names if keep_all else _kept_names(batch.table, keep or [])
             header = "" if number else _header(kept, added)
             for text in _lines(loaded, batch, kept, probabilities, rule_id):
-                file.write(header + text)
+                write(header + text)
                 header = ""
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -21,6 +21,8 @@ def atomic_writer(path: FilePath) -> Iterator[TextIO]:
             with Path(path).open("w", encoding="utf-8", newline="") as file:
                 yield file
             return
+        with suppress(FileNotFoundError):
+            Path(path).stat()  # This raises an OSError at a loop of links, which resolve() may not.
         target = Path(path).resolve()
         draft = target.with_name(f".rulecraft-{os.urandom(6).hex()}.tmp")
         try:

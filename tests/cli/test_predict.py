@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import rulecraft as rc
 from rulecraft.cli import scoring
 from rulecraft.cli.app import build_app
-from rulecraft.data.files import cells, parquet, reading
+from rulecraft.data.files import parquet, reading, sheet
 from tests.random_models import random_forest, random_rows, random_tree
 
 STUMP = {"x": [1, 2, 8, 9, None], "y": list("aabbb")}
@@ -49,7 +49,7 @@ def score(tmp_path):
 def batching(request, monkeypatch):
     if request.param != "one batch":
         monkeypatch.setattr(reading, "BATCH_CHARACTERS", 10)
-        monkeypatch.setattr(cells, "BLOCK_ROWS", 2)
+        monkeypatch.setattr(sheet, "BLOCK_ROWS", 2)
         monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
         monkeypatch.setattr(scoring, "_CELLS_AT_ONCE", 5)
 

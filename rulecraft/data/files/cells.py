@@ -1,8 +1,8 @@
 """Rows of text, held by column with no Python object for each cell."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, islice
+from collections.abc import Iterator
+from itertools import count
 from operator import itemgetter
 
 import numpy as np
@@ -10,64 +10,44 @@ from attrs import frozen
 from toolz import concat, partition_all
 
 from rulecraft.data.files.infer.numbers import JOINT
+from rulecraft.data.files.sheet import Sheet
+from rulecraft.errors import RulecraftError
 from rulecraft.support.arrays import Array
-
-# The line on which a row starts, and its cells.
-Line = tuple[int, list[str]]
-# One column of a block of rows: joined by JOINT, unless a cell holds that character.
-Run = str | Sequence[str]
-
-# A block this small stays in the processor's cache while it is turned into columns.
-BLOCK_ROWS = 256
-_RUNS_AT_ONCE = 32
 
 
 @frozen(eq=False)
 class Cells:
-    """`n_rows` rows of a file, from row `start`. A block has a run for each column."""
+    """`n_rows` rows, from row `start`. A block has each column of a few, joined by JOINT."""
 
-    blocks: Sequence[Sequence[Run]]
+    sheet: Sheet
+    blocks: list[list[str]]
     start: int
     n_rows: int
 
-    def texts(self, column: int) -> tuple[list[str], Array]:
-        """The distinct texts, and each row's position among them."""
-        runs = map(itemgetter(column), self.blocks)
-        cells = concat(run.split(JOINT) if isinstance(run, str) else run for run in runs)
+    def joined(self, name: str) -> Iterator[str]:
+        """A column's cells joined by JOINT, some thousands at a time."""
+        runs = map(itemgetter(self.sheet.positions[name]), self.blocks)
+        return map(JOINT.join, partition_all(32, runs))
+
+    def texts(self, name: str) -> tuple[list[str], Array]:
+        """A column's distinct texts, and each row's position among them."""
         position: dict[str, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(position.__getitem__, cells), np.intp, self.n_rows)
+        cells = concat(text.split(JOINT) for text in self.joined(name))
+        codes = np.fromiter(map(position.__getitem__, cells), np.intp)
+        if len(codes) > self.n_rows:
+            raise RulecraftError(f"Column {name!r} of {self.sheet.label} has a NUL. Remove it.")
         return list(position), codes
 
-    def joined(self, column: int) -> Iterator[str]:
-        """The cells joined by JOINT, some thousands at a time. Nothing if they cannot be."""
-        runs = [run for block in self.blocks if isinstance(run := block[column], str)]
-        return map(JOINT.join, partition_all(_RUNS_AT_ONCE, runs * (len(runs) == len(self.blocks))))
 
-
-def in_batches(rows: Iterable[Line], characters: float) -> Iterator[Cells]:
-    """Rows of one width, about this many characters at a time. No rows give one empty batch."""
-    cells = map(itemgetter(1), rows)
-    blocks: list[list[Run]] = []
+def in_batches(sheet: Sheet, characters: float) -> Iterator[Cells]:
+    """The rows, about this many characters at a time. No rows give one empty batch."""
+    blocks: list[list[str]] = []
     start = n_rows = size = 0
-    while block := list(islice(cells, BLOCK_ROWS)):
-        blocks.append(list(map(_run, zip(*block, strict=True))))
-        n_rows, size = n_rows + len(block), size + sum(map(len, blocks[-1]))
+    for rows in filter(None, sheet.blocks()):
+        blocks.append(list(map(JOINT.join, zip(*map(itemgetter(1), rows), strict=True))))
+        n_rows, size = n_rows + len(rows), size + sum(map(len, blocks[-1])) + len(blocks[-1])
         if size >= characters:
-            yield Cells(blocks, start, n_rows)
+            yield Cells(sheet, blocks, start, n_rows)
             blocks, start, n_rows, size = [], start + n_rows, 0, 0
     if blocks or not start:
-        yield Cells(blocks, start, n_rows)
-
-
-def _run(cells: Sequence[str]) -> Run:
-    joined = JOINT.join(cells)
-    return joined if joined.count(JOINT) < len(cells) else cells
-
-
-def is_empty(cells: Sequence[str]) -> bool:
-    return not "".join(cells).strip()
-
-
-def extent(cells: Sequence[str]) -> int:
-    """The number of cells up to the last one that is filled."""
-    return next((i + 1 for i in reversed(range(len(cells))) if cells[i].strip()), 0)
+        yield Cells(sheet, blocks, start, n_rows)

@@ -8,8 +8,7 @@ from importlib.util import module_from_spec
 from itertools import islice
 from typing import Any
 
-from rulecraft.data.files.cells import Line, is_empty
-from rulecraft.data.files.header import HEAD_ROWS, find_header
+from rulecraft.data.files.header import HEAD_ROWS, Line, find_header, is_empty
 from rulecraft.data.files.infer.numbers import is_number
 from rulecraft.data.files.opening import InputFile, reading
 from rulecraft.data.files.options import FileOptions, file_option

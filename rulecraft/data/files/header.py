@@ -1,13 +1,13 @@
 """Finding the names of the columns among a file's first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import filterfalse, islice, zip_longest
 
 from attrs import frozen
 from toolz import isdistinct
 
-from rulecraft.data.files.cells import Line, extent, is_empty
 from rulecraft.data.files.infer.dates import has_date_shape
 from rulecraft.data.files.infer.numbers import is_gap, is_number
 from rulecraft.data.files.options import FileOptions, file_option
@@ -15,8 +15,10 @@ from rulecraft.data.table import distinct_names
 from rulecraft.errors import RulecraftError, warn
 
 HEAD_ROWS = 200
-_YEARS = range(1800, 2200)
+_YEAR = re.compile("(18|19|20|21)[0-9][0-9]")
 
+# The line on which a row starts, and its cells.
+Line = tuple[int, list[str]]
 Rows = Sequence[Sequence[str]]
 
 
@@ -26,6 +28,15 @@ class Header:
 
     line: int | None
     names: tuple[str, ...]
+
+
+def is_empty(cells: Sequence[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next((i + 1 for i in reversed(range(len(cells))) if cells[i].strip()), 0)
 
 
 def find_header(all_rows: Callable[[], Iterator[Line]], label: str, options: FileOptions) -> Header:
@@ -51,12 +62,9 @@ def find_header(all_rows: Callable[[], Iterator[Line]], label: str, options: Fil
     if options.header and not options.header_line:
         _check_header(cells, head[titles:], label, options)
     width = extent(cells)
-    # A last column with no name counts if any line fills it.
-    for _, row in filled(line) if width < len(cells) else ():
-        if not is_empty(row[width : len(cells)]):
-            width = extent(row[: len(cells)])
-        if width == len(cells):
-            break
+    if width < len(cells):  # A last column with no name counts if any line fills it.
+        unnamed = (row[width : len(cells)] for _, row in filled(line))
+        width += max(map(extent, filterfalse(is_empty, unnamed)), default=0)
     try:
         names = distinct_names(_named(cells[:width]))
     except RulecraftError as error:
@@ -92,7 +100,9 @@ def _has_row_names(names: Sequence[str], below: Rows) -> bool:
 
 def _check_header(cells: list[str], head: Sequence[Line], label: str, options: FileOptions) -> None:
     """Refuse a header that is a row of data, and a first row of data that is more header."""
-    line, below = head[0][0], [row for _, row in head[1:] if row != cells]
+    line, below = head[0][0], [row for _, row in head[1:]]
+    if below[:1] != [cells]:  # Files that were joined repeat their header further down.
+        below = [row for row in below if row != cells]
     as_it_is = file_option("header_line", line)
     if _is_data(_columns([cells, *below])):
         raise RulecraftError(
@@ -117,29 +127,23 @@ def _is_value(text: str) -> bool:
     return is_number(text) or has_date_shape(text)
 
 
-def _are_values(cells: Sequence[str]) -> bool:
+def _all_are(fits: Callable[[str], object], cells: Sequence[str]) -> bool:
     filled = [cell.strip() for cell in cells if not is_gap(cell)]
-    return bool(filled) and all(map(_is_value, filled))
+    return bool(filled) and all(map(fits, filled))
 
 
 def _is_data(columns: Sequence[tuple[str, Sequence[str]]]) -> bool:
     """Whether the first row is like those below: it has values where they do, or their texts."""
     values = [top for top, _ in columns if _is_value(top)]
     words = [(top, rest) for top, rest in columns if not (is_gap(top) or _is_value(top))]
+    # Numbers can be names: years, or a count from 0 or 1.
+    counts = [[str(start + i) for i in range(len(values))] for start in (0, 1)[: len(values)]]
+    are_names = values in counts or all(map(_YEAR.fullmatch, values))
+    kinds = (_YEAR.fullmatch,) if are_names else (is_number, has_date_shape)
+    is_like = any(fits(top) and _all_are(fits, rest) for top, rest in columns for fits in kinds)
     recurring = sum(top in map(str.strip, rest) for top, rest in words)
-    if values and not _are_labels(values):
-        is_like = any(_is_value(top) and _are_values(rest) for top, rest in columns)
-    else:
-        is_like = recurring > (0 if values else len(columns) / 2)
-    return is_like and not any(_are_values(rest) for _, rest in words)
-
-
-def _are_labels(values: Sequence[str]) -> bool:
-    """Whether these are numbers that name columns: years, or a count from 0 or 1."""
-    wholes = [int(each) for each in values if each.isdigit() and len(each) < 6]
-    counts = list(range(len(values))), list(range(1, len(values) + 1))
-    years = {each for each in wholes if each in _YEARS}
-    return wholes in counts[: len(values)] or len(years) == len(values)
+    is_like = is_like or recurring > (0 if values else len(columns) / 2)
+    return is_like and not any(_all_are(_is_value, rest) for _, rest in words)
 
 
 def _unit(rows: Rows, missing: set[str]) -> str | None:
@@ -149,4 +153,4 @@ def _unit(rows: Rows, missing: set[str]) -> str | None:
     words = [(top, rest) for top, rest in _columns(rows) if not (is_gap(top) or top in missing)]
     if any(top in map(str.strip, rest) for top, rest in words):
         return None
-    return next((top for top, rest in words if _are_values(rest)), None)
+    return next((top for top, rest in words if _all_are(_is_value, rest)), None)

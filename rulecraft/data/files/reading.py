@@ -14,7 +14,6 @@ from rulecraft.data.files.opening import open_input
 from rulecraft.data.files.options import FileOptions
 from rulecraft.data.files.parquet import open_parquet
 from rulecraft.data.files.records import open_json_lines, open_workbook
-from rulecraft.data.files.sheet import Sheet
 from rulecraft.data.table import Series, Table
 from rulecraft.errors import check_choice
 from rulecraft.model.schema import Column
@@ -64,8 +63,7 @@ def _read(path: FilePath, options: FileOptions, whole: bool) -> Iterator[Batch]:
         return (Batch(part.table(), part.texts) for part in ([file] if whole else file.batches()))
     sheet = _OPENERS[form](source, options)
     _check_named(options, sheet.header.names)
-    parts = in_batches(sheet.rows(), inf if whole else BATCH_CHARACTERS)
-    return (_batch(sheet, cells) for cells in parts)
+    return map(_batch, in_batches(sheet, inf if whole else BATCH_CHARACTERS))
 
 
 def _check_named(options: FileOptions, names: tuple[str, ...]) -> None:
@@ -73,15 +71,9 @@ def _check_named(options: FileOptions, names: tuple[str, ...]) -> None:
         check_choice("column", name, names)
 
 
-def _batch(sheet: Sheet, cells: Cells) -> Batch:
-    names = sheet.header.names
-    place = {name: i for i, name in enumerate(names)}
-
+def _batch(cells: Cells) -> Batch:
     def read(name: str, like: Column | None) -> Series:
-        return read_column(TextColumn(sheet, cells, place[name], like))
+        return read_column(TextColumn(cells, name, like))
 
-    def texts(name: str) -> tuple[list[str], Array]:
-        return cells.texts(place[name])
-
-    written = texts if sheet.separator else None
-    return Batch(Table(names, cells.n_rows, read, typed_names=True, written=written), texts)
+    names, written = cells.sheet.header.names, cells.texts if cells.sheet.separator else None
+    return Batch(Table(names, cells.n_rows, read, typed_names=True, written=written), cells.texts)

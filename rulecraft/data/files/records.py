@@ -6,8 +6,7 @@ from typing import Any
 
 from toolz import concat
 
-from rulecraft.data.files.cells import Line
-from rulecraft.data.files.header import Header, find_header
+from rulecraft.data.files.header import Header, Line, find_header
 from rulecraft.data.files.opening import InputFile, reading
 from rulecraft.data.files.options import FileOptions, file_option
 from rulecraft.data.files.sheet import Sheet

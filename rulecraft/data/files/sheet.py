@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import dropwhile, islice
+from itertools import chain, islice
 
 from attrs import field, frozen
 
-from rulecraft.data.files.cells import Line, extent, is_empty
-from rulecraft.data.files.header import HEAD_ROWS, Header
+from rulecraft.data.files.header import HEAD_ROWS, Header, Line, extent, is_empty
 from rulecraft.data.files.infer.dates import shows_day_first
 from rulecraft.data.files.infer.marks import Marks
 from rulecraft.data.files.infer.numbers import is_number
@@ -15,6 +14,8 @@ from rulecraft.data.files.options import FileOptions, file_option
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.text import plural
 
+# A block this small stays in the processor's cache while it is turned into columns.
+BLOCK_ROWS = 128
 _SAMPLE_CELLS = 50_000
 
 
@@ -29,26 +30,39 @@ class Sheet:
     separator: str | None = None
     _noted: set[str] = field(factory=set, init=False)
 
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.header.names)}
+
     def rows(self) -> Iterator[Line]:
-        """The rows of data, each with a cell for every column."""
-        width, top = len(self.header.names), self.header.line or 0
+        return chain.from_iterable(self.blocks())
+
+    def blocks(self) -> Iterator[list[Line]]:
+        """The rows of data, a few at a time, each with a cell for every column."""
+        width, top, rows = len(self.header.names), self.header.line or 0, self.all_rows()
         # Empty rows and remarks after them are a footer, unless more data follows.
         held: list[Line] = []
-        for row in dropwhile(lambda row: row[0] <= top, self.all_rows()):
-            cells = row[1]
-            if len(cells) == width and not held and (cells[0].strip() or cells[-1].strip()):
-                yield row
-            elif not self._keeps_every_row and (is_empty(cells) or self._is_remark(cells, held)):
+        while block := list(islice(rows, BLOCK_ROWS)):
+            if block[0][0] <= top:
+                block = [row for row in block if row[0] > top]
+            are_data = (len(r) == width and (r[0].strip() or not is_empty(r)) for _, r in block)
+            if not held and all(are_data):
+                yield block
+                continue
+            data: list[Line] = []
+            for row in block:
+                ends = is_empty(row[1]) or self._is_remark(row[1], held)
                 held.append(row)
-            else:
-                yield from self._checked([*held, row])
-                held = []
+                if self._keeps_every_row or not ends:
+                    data += held
+                    held = []
+            yield list(self._checked(data))
         if left := [line for line, cells in held if len(cells) > 1 or not is_empty(cells)]:
             self._note(f"Took {self.label} to end above line {left[0]}: the rest is no data.")
 
-    def line(self, row: int) -> int:
+    def place(self, row: int) -> str:
         """Where a row starts. Only a message needs that, so it is found by reading again."""
-        return next(islice(self.rows(), row, None))[0]
+        return f"Line {next(islice(self.rows(), row, None))[0]} of {self.label}"
 
     @cached_property
     def marks(self) -> Marks:

@@ -13,8 +13,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from attrs import evolve
 
+from rulecraft.data.files.engine import literal
 from rulecraft.database.connect.connection import Connection, as_connection, one_line_errors
-from rulecraft.errors import RulecraftError
+from rulecraft.errors import RulecraftError, warn
 
 PARQUET_TABLE = "data"
 
@@ -107,7 +108,7 @@ def _open_file(address: str, stack: ExitStack) -> Connection:
             header = file.read(16)
         if header.startswith(b"PAR1"):
             native = _duckdb(":memory:", stack)
-            native.read_parquet(list(map(glob.escape, files))).create_view(PARQUET_TABLE)
+            _join_parquet(native, list(map(glob.escape, files)))
             return evolve(as_connection(native), default_table=PARQUET_TABLE)
         if path.is_file() and header[8:12] == b"DUCK":
             return as_connection(_duckdb(str(path.resolve()), stack))
@@ -116,6 +117,16 @@ def _open_file(address: str, stack: ExitStack) -> Connection:
             native = import_module("sqlite3").connect(uri, uri=True)
             return as_connection(stack.enter_context(closing(native)))
     raise RulecraftError(f"{address!r} is not a database. {_FORMS}")
+
+
+def _join_parquet(native: Any, files: list[str]) -> None:
+    # Otherwise DuckDB casts every file to the first one's types, so 0.4 may become 0.
+    native.read_parquet(files, union_by_name=True).create_view(PARQUET_TABLE)
+    listed = ", ".join(map(literal, files))
+    partial = f"""SELECT name FROM parquet_schema([{listed}]) WHERE type IS NOT NULL
+        GROUP BY name HAVING count(DISTINCT file_name) < {len(files)} ORDER BY name LIMIT 1"""
+    for (name,) in native.execute(partial).fetchall():
+        warn(f"Not every file has column {name!r}. It is missing in the rows of the others.")
 
 
 def _duckdb(database: str, stack: ExitStack) -> Any:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from datetime import UTC, date, datetime
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import pytest
 import rulecraft as rc
 from rulecraft.data.files.infer import columns
 from rulecraft.model.schema import Column
+from tests.data.files.saving import column_of, read_text
 
 pytestmark = pytest.mark.filterwarnings("error::rulecraft.errors.RulecraftWarning")
 
@@ -30,15 +32,7 @@ def read(request, tmp_path, monkeypatch):
     if request.param == "text by text":
         monkeypatch.setattr(columns, "_plain_numbers", lambda _: None)
 
-    def read(content, name="data.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return rc.read_table(tmp_path / name, **options)
-
-    return read
-
-
-def column_of(cells, separator=","):
-    return f"k{separator}x\n" + "".join(f'k{separator}"{cell}"\n' for cell in cells)
+    return partial(read_text, tmp_path)
 
 
 def typed(values):
@@ -112,7 +106,7 @@ def test_an_unnamed_column_gets_a_name(read):
         ("x,y\n1,2\n3", "Line 3 .*cut off"),
         ('x,y\n1,2\n3,"ab', "Line 3 .*quote"),
         ('x,y\n1,"a\n2,"b"\n', "Line 2 .*quote"),
-        ("x,y\n1,2,3\n4,5,6\n7,8,9\n", "Line 2 .* 3 cells"),
+        ("x,y\n1,2,3\n4,5,6\n1,8,9\n", "Line 2 .* 3 cells"),
         ("x\n1,5\n2,5\n", "Line 2 .* 2 cells"),
     ],
 )
@@ -175,7 +169,7 @@ def test_standard_input(monkeypatch):
         (["7", "007"], ["7", "007"]),
         (["Yes", "No"], ["Yes", "No"]),
         (["TRUE", "false", "NA"], [True, False, None]),
-        (["NA", "None", "?", "DE"], ["NA", "None", "?", "DE"]),
+        (["NA", "-", "?", "DE"], ["NA", "-", "?", "DE"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["2024-02-01", "NA"], [date(2024, 2, 1), None]),
         (["01/02/2024", "13/02/2024"], [date(2024, 2, 1), date(2024, 2, 13)]),

@@ -51,7 +51,7 @@ def text_categories(column: TextColumn) -> Series:
 
 def _alike_gaps(column: TextColumn) -> frozenset[str]:
     """The texts that pandas would all load as one missing value, if there are several."""
-    texts, options = list(map(str.strip, column.raw)), column.sheet.options
+    texts, options = list(map(str.strip, column.raw)), column.options
     found = _PANDAS_GAPS.intersection(texts)
     is_named = isinstance(options.missing, dict) and column.name in options.missing
     if len(found) < 2 or is_named or not column.declared.isdisjoint(["", *texts]):

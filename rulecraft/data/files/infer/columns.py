@@ -36,29 +36,28 @@ def read_column(column: TextColumn) -> Series:
 
 def _refuse_total(column: TextColumn, values: Array) -> None:
     """A spreadsheet's line of totals would be learned as one huge row."""
-    above, last, sheet = values[:-1], values[-1:], column.sheet
+    above, last, sheet = values[:-1], values[-1:], column.cells.sheet
     with np.errstate(all="ignore"):
         adds_up = np.allclose(last, above.sum(where=above == above), rtol=1e-6, atol=0)
     if adds_up and np.count_nonzero(above) > 2 and last[0]:
-        texts, codes = column.cells.texts(0)
+        texts, codes = column.cells.texts(sheet.header.names[0])
         if _TOTAL.search(texts[codes[-1]]):
             raise RulecraftError(
-                f"Line {sheet.line(len(above))} of {sheet.label} holds the total of column "
-                f"{column.name!r}, not a row of data. Delete the line."
+                f"{sheet.place(len(above))} holds the total of column {column.name!r}, "
+                "not a row of data. Delete the line."
             )
 
 
 def _plain_numbers(column: TextColumn) -> Series | None:
     """The usual column of numbers, read whole with no look at each distinct text."""
-    like, joined = column.like, column.cells.joined(column.position)
-    if (
-        (like.kind != "number" or like.notation.percent)
-        if like
-        else column.sheet.options.date_format
-    ):
+    like, joined = column.like, column.cells.joined(column.name)
+    may_be_other = like.kind != "number" if like else column.options.date_format
+    if may_be_other or column.usual.percent:
         return None
     found = numbers.plain_column(joined, column.mark.decimal, column.declared, like is None)
-    return found and _number_series(column, *found, symbols="")
+    if found is None or len(found[0]) > column.cells.n_rows:
+        return None
+    return _number_series(column, *found, symbols="")
 
 
 def _typed(column: TextColumn) -> Series:
@@ -78,7 +77,7 @@ def _typed(column: TextColumn) -> Series:
 
 
 def _inferred(column: TextColumn) -> Series:
-    texts, options = column.filled, column.sheet.options
+    texts, options = column.filled, column.options
     if not texts:
         series = text_categories(column)
         return series if series.column.categories else _numbers(column)
@@ -181,17 +180,13 @@ def _numbers(column: TextColumn) -> Series:
 
 def _number_series(column: TextColumn, values: Array, gaps: Iterable[str], symbols: str) -> Series:
     """`symbols` holds the characters that the numbers were written with."""
-    typed = Column(column.name, "number", notation=_notation(column, symbols))
-    series = Series(typed, numbers.without_codes(values, column.declared))
-    return with_missing(series, [*gaps, *column.declared])
-
-
-def _notation(column: TextColumn, symbols: str) -> Notation:
-    mark, sheet = column.mark, column.sheet
+    mark, separator = column.mark, column.cells.sheet.separator
     # A point in an ordinary file is no news, and must not decide a later file that is in doubt.
-    is_news = mark.decimal == "," or "," in symbols or sheet.separator == ";"
-    decimal = sheet.options.decimal or (mark.decimal if mark.sure and is_news else None)
-    return Notation(decimal, percent="%" in symbols)
+    is_news = column.options.decimal or mark.decimal == "," or "," in symbols or separator == ";"
+    notation = Notation(mark.decimal if mark.sure and is_news else None, percent="%" in symbols)
+    values = numbers.without_codes(values, column.declared)
+    series = Series(Column(column.name, "number", notation=notation), values)
+    return with_missing(series, [*gaps, *column.declared])
 
 
 def _spelled(column: TextColumn) -> list[str]:
@@ -234,7 +229,7 @@ def _iso_kind(texts: Sequence[str]) -> Kind | None:
 
 
 def _instants(column: TextColumn) -> Series:
-    texts, options, like = column.filled, column.sheet.options, column.like
+    texts, options, like = column.filled, column.options, column.like
     day_first, usual = options.day_first, column.usual
     spelling = options.date_format or (usual.date_format if day_first is None else None)
     kind = None if spelling or (like and like.kind == "zoned") else _iso_kind(texts)
@@ -246,7 +241,7 @@ def _instants(column: TextColumn) -> Series:
         # The file's own order, beside a format, could read some dates one way and some the other.
         day_first = usual.day_first
     elif day_first is None and any(map(dates.has_either_order, texts)):
-        day_first = column.sheet.day_first(column.position, usual.day_first)
+        day_first = column.day_first
     parsed = [dates.parse_instant(text, day_first, spelling) for text in texts]
     column.refuse([each is None for each in parsed], lambda text: _date_trouble(column, text))
     zoned = [getattr(each, "tzinfo", None) is not None for each in parsed]
@@ -261,9 +256,7 @@ def _instants(column: TextColumn) -> Series:
 
 
 def _date_trouble(column: TextColumn, text: str) -> str:
-    day_first = column.sheet.options.day_first
-    if day_first is None:
-        day_first = column.sheet.day_first(column.position, column.usual.day_first)
+    day_first = column.day_first
     if day_first is None and dates.parse_instant(text, True, None):
         either = " or ".join(file_option("day_first", order) for order in (True, False))
         return f"where either the day or the month may come first. Use {either}"
@@ -279,11 +272,10 @@ def _new_categories(column: TextColumn) -> Series:
     texts = column.filled
     if texts and all(text.lower() in _BOOLEANS for text in texts):
         return _booleans(column)
-    if texts and all(map(is_plain, texts)) and not any(map(numbers.PADDED.match, texts)):
-        if len(set(map(_category, texts))) == len(set(texts)) and (
-            all_match(numbers.WHOLE, texts) or column.mark.decimal == "."
-        ):
-            return _number_categories(column, texts)
+    are_plain = texts and all(map(is_plain, texts)) and not any(map(numbers.PADDED.match, texts))
+    keeps_all = are_plain and len(set(map(_category, texts))) == len(set(texts))
+    if keeps_all and (all_match(numbers.WHOLE, texts) or column.mark.decimal == "."):
+        return _number_categories(column, texts)
     return text_categories(column)
 
 

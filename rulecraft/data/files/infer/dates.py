@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import product
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -54,28 +55,18 @@ def shows_day_first(texts: Iterable[str], usual: bool | None) -> bool | None:
 
 
 def likely_format(text: str, day_first: bool | None) -> str:
-    """A format for `strptime` that has the text's shape.
+    """A format for `strptime` that fits a date with a two-digit year.
 
     >>> likely_format("3/25/19 8:05", False), likely_format("1-Feb-24 1:05:09 PM", None)
     ('%m/%d/%y %H:%M', '%d-%b-%y %I:%M:%S %p')
     """
-    if (found := _match(text)) is None:
-        return "%d/%m/%y"
-    month = "%m" if found["month"].isdigit() else "%b" if len(found["month"]) == 3 else "%B"
-    is_swapped = found.re is _EITHER_ORDER and day_first is False
-    directives = {
-        "year": "%y" if len(found["year"]) == 2 else "%Y",
-        "month": "%d" if is_swapped else month,
-        "day": month if is_swapped else "%d",
-        "hour": "%I" if found["half"] else "%H",
-        "minute": "%M",
-        "second": "%S" + re.sub(r"\d+", "%f", (found["second"] or "")[2:]),
-        "half": "%p",
-        "zone": "%Z" if found["zone"] in ("UTC", "GMT") else "%z",
-    }
-    for name in sorted(filter(found.group, directives), key=found.start, reverse=True):
-        text = text[: found.start(name)] + directives[name] + text[found.end(name) :]
-    return text
+    orders = ["%m/%d/"] * (day_first is False) + ["%d/%m/", "%d/%b/", "%d/%B/", "%b/%d/", "%b/%d,/"]
+    clocks = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+    for order, by, clock, zone in product(orders, "/-. ", clocks, ("", "%z")):
+        with suppress(ValueError):
+            datetime.strptime(text, spelling := f"{order.replace('/', by)}%y{clock}{zone}")
+            return spelling
+    return "%d/%m/%y"
 
 
 def parse_instant(text: str, day_first: bool | None, date_format: str | None) -> date | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -21,7 +20,6 @@ JOINT = "\0"
 
 # A plain number is what `float` reads and has only these characters: not nan, nor 1_000.
 _PLAIN = "0123456789+-.eEinftyINFTY"
-_PADDED_CELL = re.compile(JOINT + PADDED.pattern)
 _DIGITLESS_CELL = re.compile(f"{JOINT}([^{JOINT}0-9]+)(?={JOINT})")
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 _DRESSED = re.compile(
@@ -36,7 +34,6 @@ _DIGITS = {
     )
     for mark, other in (".,", ",.")
 }
-_LARGEST_EXACT = 2**53
 
 
 def is_gap(text: str) -> bool:
@@ -92,38 +89,50 @@ def plain_column(
     joined: Iterable[str], decimal: str | None, missing: Iterable[str], may_be_codes: bool
 ) -> tuple[Array, set[str]] | None:
     """`to_array` for joined cells, if all are plain numbers or gaps, and the texts of the gaps."""
-    gaps, parts, is_whole = set(missing), [], True
-    for text in (f"{JOINT}{each}{JOINT}" for each in joined):
-        if (part := _floats(cells := _replaced(text, gaps, ""), decimal)) is None:
-            gaps |= set(filter(is_gap, set(_DIGITLESS_CELL.findall(text))))
-            part = _floats(cells := _replaced(text, gaps, ""), decimal)
-        if part is None or (may_be_codes and _PADDED_CELL.search(cells)):
+    gaps, parts = set(missing), []
+    for text in joined:
+        first = text.partition(JOINT)[0]
+        if not (first in gaps or is_gap(first) or is_number(first)):
             return None
+        if (part := _plain_cells(text, decimal, gaps, may_be_codes)) is None:
+            gaps |= set(filter(is_gap, set(_DIGITLESS_CELL.findall(JOINT + text + JOINT))))
+            if (part := _plain_cells(text, decimal, gaps, may_be_codes)) is None:
+                return None
         parts.append(part)
-        is_whole = is_whole and not any(each in cells for each in ".,eEiI")
-    values = np.concatenate([[], *parts])
-    absent = np.isnan(values)
-    if absent.all() or (is_whole and (np.abs(values) >= _LARGEST_EXACT).any()):
+    return (np.concatenate(parts), gaps) if any((part == part).any() for part in parts) else None
+
+
+def _plain_cells(
+    text: str, decimal: str | None, gaps: set[str], may_be_codes: bool
+) -> Array | None:
+    """Gaps are blanked byte by byte, which leaves numbers between spaces for one library call."""
+    data = np.frombuffer(bytearray(f"{JOINT}{text}{JOINT * 3}", "utf-8"), np.uint8)
+    joints = np.flatnonzero(data[:-2] == 0)
+    starts, lengths = joints[:-1] + 1, np.diff(joints) - 1
+    for gap in map(str.encode, filter(None, gaps)):
+        found = starts[lengths == len(gap)]
+        for offset, byte in enumerate(gap):
+            found = found[data[found + offset] == byte]
+        data[found[:, None] + np.arange(len(gap))] = 0
+    first, cells = data[starts], data.tobytes()
+    zeros = starts + ((first == ord("-")) | (first == ord("+")))
+    is_padded = may_be_codes and (data[zeros[data[zeros] == ord("0")] + 1] - ord("0") < 10).any()
+    allowed = (JOINT + _PLAIN.replace(".", decimal or "")).encode()
+    if is_padded or cells.translate(None, allowed):
         return None
-    return values.astype(np.int64) if is_whole and not absent.any() else values, gaps
-
-
-def _floats(cells: str, decimal: str | None) -> Array | None:
-    if decimal != "." and "." in cells:
+    spelled = cells.translate(bytes.maketrans(b",\0", b". ")).decode()
+    is_whole = not any(each in spelled for each in ".eEiI")
+    if is_whole and lengths.max() > 18:  # It may not fit in 64 bits.
         return None
-    text = cells.replace(",", ".") if decimal == "," else cells
-    if not text.encode().translate(None, (_PLAIN + JOINT).encode()):
-        with suppress(ValueError):
-            return np.loadtxt([_replaced(text, [""], "nan")[1:-1]], delimiter=JOINT, ndmin=1)
-    return None
-
-
-def _replaced(cells: str, texts: Iterable[str], by: str) -> str:
-    for old in (f"{JOINT}{text}{JOINT}" for text in texts if text != by):
-        if old in cells:
-            # Neighbours share a joint, so one pass takes only every other one.
-            cells = cells.replace(old, new := f"{JOINT}{by}{JOINT}").replace(old, new)
-    return cells
+    try:
+        values = np.loadtxt([spelled + "0"], np.int64 if is_whole else np.float64, ndmin=1)[:-1]
+    except ValueError:
+        return None
+    if len(values) == len(starts):
+        return values
+    spread = np.full(len(starts), np.nan)
+    spread[first != 0] = values
+    return spread
 
 
 def without_codes(values: Array, missing: Iterable[str]) -> Array:

@@ -10,7 +10,7 @@ from attrs import frozen
 from rulecraft.data.files.cells import Cells
 from rulecraft.data.files.infer.marks import Mark
 from rulecraft.data.files.infer.numbers import is_gap
-from rulecraft.data.files.sheet import Sheet
+from rulecraft.data.files.options import FileOptions
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column, Notation
 from rulecraft.support.arrays import Array
@@ -20,18 +20,13 @@ from rulecraft.support.arrays import Array
 class TextColumn:
     """Row i holds `raw[codes[i]]`. `like` is the column that the caller hopes for."""
 
-    sheet: Sheet
     cells: Cells
-    position: int
+    name: str
     like: Column | None
-
-    @property
-    def name(self) -> str:
-        return self.sheet.header.names[self.position]
 
     @cached_property
     def _texts(self) -> tuple[list[str], Array]:
-        return self.cells.texts(self.position)
+        return self.cells.texts(self.name)
 
     @property
     def raw(self) -> list[str]:
@@ -46,18 +41,26 @@ class TextColumn:
         """How the column was written when the model was fitted."""
         return self.like.notation if self.like else Notation()
 
+    @property
+    def options(self) -> FileOptions:
+        return self.cells.sheet.options
+
     @cached_property
     def declared(self) -> set[str]:
         """The texts that the user or the model says are missing."""
-        return {
-            *self.sheet.options.missing_in(self.name),
-            *(self.like.missing if self.like else ()),
-        }
+        return {*self.options.missing_in(self.name), *(self.like.missing if self.like else ())}
 
     @cached_property
     def mark(self) -> Mark:
-        given = self.sheet.options.decimal
-        return Mark(given) if given else self.sheet.marks.of(self.position, self.usual.decimal)
+        given, sheet = self.options.decimal, self.cells.sheet
+        position = sheet.positions[self.name]
+        return Mark(given) if given else sheet.marks.of(position, self.usual.decimal)
+
+    @property
+    def day_first(self) -> bool | None:
+        given, sheet = self.options.day_first, self.cells.sheet
+        position = sheet.positions[self.name]
+        return sheet.day_first(position, self.usual.day_first) if given is None else given
 
     @cached_property
     def trimmed(self) -> list[str]:
@@ -99,8 +102,8 @@ class TextColumn:
     def first_of(self, chosen: Sequence[bool]) -> tuple[str, str]:
         """The first cell that holds a chosen filled text, and a sentence that says where it is."""
         row = int(self.rows_with(chosen)[0])
-        text, line = self.trimmed[self.codes[row]], self.sheet.line(self.cells.start + row)
-        return text, f"Line {line} of {self.sheet.label} has {text!r:.80} in column {self.name!r}"
+        text, place = self.trimmed[self.codes[row]], self.cells.sheet.place(self.cells.start + row)
+        return text, f"{place} has {text!r:.80} in column {self.name!r}"
 
     def refuse(self, chosen: Sequence[bool], reason: Callable[[str], str]) -> None:
         if any(chosen):
