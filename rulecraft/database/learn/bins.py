@@ -59,7 +59,7 @@ def ordered_features(
     if not fields:
         return []
     step = sample_step(n_rows // ceil(bins / _BINS_PER_SAMPLE))
-    sample = rows if step == 1 else rows.where(f"{row_hash(fields)} % {step} = 0")
+    sample = rows if step == 1 else rows.where_remainder(row_hash(fields), step, "= 0")
     slices = _slices(sample, fields, bins)
     if step > 1:
         slices |= _slices(rows, [each for each in fields if _are_few(slices[each])], bins)

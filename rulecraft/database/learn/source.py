@@ -64,8 +64,8 @@ class DatabaseSource:
         hashed = row_hash(self._fields, str(seed % 2**31), *salts)
         for fold in range(count):
             yield (
-                self._over(rows.where(f"{hashed} % {count} <> {fold}")),
-                self._over(rows.where(f"{hashed} % {count} = {fold}")),
+                self._over(rows.where_remainder(hashed, count, f"<> {fold}")),
+                self._over(rows.where_remainder(hashed, count, f"= {fold}")),
             )
 
     @cached_property

@@ -27,32 +27,31 @@ def _tuned(session: Any, n_rows: int) -> Iterator[None]:
 
     with _SETTINGS, ExitStack() as stack, one_line_errors("The spark query failed"):
         for key, value in _settings(session, n_rows).items():
-            stack.callback(restore, key, session.conf.get(key, None))
-            session.conf.set(key, value)
+            # No setting changes an answer, and Databricks serverless refuses even to read most.
+            with suppress(Exception):
+                if isinstance(value, str) or int(session.conf.get(key)) > value:
+                    stack.callback(restore, key, session.conf.get(key, None))
+                    session.conf.set(key, str(value))
         yield
 
 
-def _settings(session: Any, n_rows: int) -> dict[str, str]:
-    ceilings = {
+def _settings(session: Any, n_rows: int) -> dict[str, str | float]:
+    """Text is a value to set. A number is a ceiling, for a setting that is now a larger number."""
+    return {
         # Each partition costs a file, however few rows it has.
         "spark.sql.shuffle.partitions": _partitions(session, n_rows),
         # Java compiles no longer method. Told so, Spark splits a long CASE into short ones.
         "spark.sql.codegen.hugeMethodLimit": 8_000,
+        # The planner would copy a view's filter for each subset of the columns that it tests.
+        "spark.sql.constraintPropagation.enabled": "false",
     }
-    lowered = {
-        key: str(most)
-        for key, most in ceilings.items()
-        if (usual := session.conf.get(key)).isdigit() and int(usual) > most
-    }
-    # The planner would copy a fold's filter for every subset of the columns, and run out of memory.
-    return lowered | {"spark.sql.constraintPropagation.enabled": "false"}
 
 
 def _partitions(session: Any, n_rows: int) -> float:
     """At least one for each core, since a view may hide a join far larger than its result."""
     try:
         cores: int = session.sparkContext.defaultParallelism
-    except AttributeError:  # Spark Connect does not tell
+    except (AttributeError, NotImplementedError):  # Spark Connect 4 and 3.5 do not tell
         return inf
     return max(cores, n_rows // _ROWS_PER_PARTITION) if n_rows else inf
 
@@ -113,7 +112,7 @@ SPARK = Engine(
     item="{0}[{1}]",
     stack="posexplode(array({values})) AS (j, x)",
     binned=_binned,
-    # Spark moves no filter past an expression that it takes to be random.
+    # Spark moves no filter past an expression that it takes to be random, and infers none from it.
     once="{0} + 0 * spark_partition_id()",
     # This merges no partitions. The code after it is the same at each level, so it stays compiled.
     apart="/*+ COALESCE(2147483647) */",
