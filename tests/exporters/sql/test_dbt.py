@@ -51,6 +51,8 @@ CELLS = {
     "zoned_timestamps": [f"2020-01-02T0{hour}:00:00+09:00" for hour in range(4)],
     "jinja": ["{{ 1 / 0 }}", "{% raw %}", "{# x #}", "it's"],
 }
+# `dbt seed` drops a time's offset, so the macro can only refuse it.
+LOSSY = {"zoned_timestamps"}
 
 
 def write(path, text):
@@ -122,13 +124,19 @@ def kinds_project(tmp_path_factory):
         write(folder / "macros" / f"{kind}.sql", macro)
         write_model(folder, kind, seed.stem)
         fitted[kind] = tree, seed
-    return folder, fitted, build(folder).stdout
+    log, report = build(folder).stdout, folder / "target" / "run_results.json"
+    assert report.exists(), log
+    results = json.loads(report.read_text("utf-8"))["results"]
+    return folder, fitted, {result["unique_id"]: result for result in results}
 
 
 @pytest.mark.parametrize("kind", CELLS)
 def test_cells_as_dbt_seed_loads_them(kinds_project, kind):
-    folder, fitted, log = kinds_project
-    tree, seed = fitted[kind]
+    folder, fitted, results = kinds_project
+    (tree, seed), result = fitted[kind], results[f"model.scoring.{kind}"]
     assert tree.n_leaves > 1
-    assert (folder / f"{kind}.parquet").exists(), log
-    check_built(folder, kind, tree, seed)
+    if kind in LOSSY and result["status"] == "error":
+        assert "Column cell " in result["message"]
+    else:
+        assert result["status"] == "success", result["message"]
+        check_built(folder, kind, tree, seed)
