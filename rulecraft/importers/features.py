@@ -12,6 +12,7 @@ from toolz import concat, groupby, unique, valmap
 from rulecraft.data.encode import from_codes, is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column
+from rulecraft.model.spellings import holds_text, with_spellings
 from rulecraft.support.arrays import Array
 
 # Works on a number or an array, never decreases, and gives NaN for NaN alone.
@@ -140,4 +141,5 @@ def _column(name: str, uses: Sequence[Feature]) -> Column:
                 f"Column {name!r} has categories of type {type(category).__name__}. "
                 "Convert them to text or numbers and fit again."
             )
-    return evolve(from_codes(name, np.arange(0), categories).column, has_missing=True)
+    column = evolve(from_codes(name, np.arange(0), categories).column, has_missing=True)
+    return with_spellings(column, gaps_known=True) if holds_text(column) else column

@@ -28,6 +28,7 @@ from rulecraft.model.schema import (
     instant_at,
     microseconds,
 )
+from rulecraft.model.spellings import holds_text, with_spellings
 from rulecraft.model.stats import no_rows
 from rulecraft.model.tree import Tree
 
@@ -245,4 +246,5 @@ def _column(name: str, tests: Sequence[When]) -> Column:
         ways = " and as ".join(KIND_IN_WORDS[kind] for kind in kinds)
         what = ways if kinds[1:] else "categories of two types"
         raise RulecraftError(f"Column {name!r} is tested as {what}. Test it in one way.")
-    return Column(name, kinds[0], sorted(set(listed)), has_missing=True, open_ended=bool(listed))
+    column = Column(name, kinds[0], sorted(set(listed)), has_missing=True, open_ended=bool(listed))
+    return with_spellings(column, gaps_known=True) if holds_text(column) else column

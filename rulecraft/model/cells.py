@@ -55,7 +55,9 @@ def reader_arguments(column: Column) -> tuple[tuple[str | float, ...], ...]:
 def _takes_other_types(column: Column) -> bool:
     """A model in format 1 knows no spellings, not even that empty text is a gap."""
     spelled = column.missing or "" in column.codes
-    return bool(spelled) and loaded_as(column) is not str and not ambiguous(column)
+    if not spelled or loaded_as(column) is str or ambiguous(column):
+        return False
+    return not column.open_ended or bool(column.spellings)
 
 
 def integer_name(name: str) -> int | None:

@@ -8,6 +8,7 @@ from math import isfinite
 from attrs import evolve
 from toolz import groupby
 
+from rulecraft.model.questions import Groups
 from rulecraft.model.schema import Category, Column
 
 TRUTHS = {
@@ -43,6 +44,8 @@ def with_spellings(column: Column, *, gaps_known: bool) -> Column:
         (text, category)
         for text, (category, *others) in _meanings(column).items()
         if not others and text not in taken and text not in gaps
+        # Where the categories are not all listed, 42 may be one beside 0042, and F may be a sex.
+        if not column.open_ended or str(category).lower() in ("yes", "no", "true", "false")
     ]
     return evolve(column, spellings=(*column.spellings, *added), missing=(*gaps, *column.missing))
 
@@ -67,10 +70,13 @@ def ambiguous(column: Column) -> tuple[str, ...]:
     return tuple(text for text, meant in _meanings(column).items() if meant[1:])
 
 
-def null_category(column: Column) -> Category | None:
-    """The one category that loaders turn into NULL, if NULL meant nothing else in training."""
+def with_null_as_loaded(question: Groups, column: Column) -> Groups:
+    """NULL goes with a lone category such as `NA`, unless training had gaps as well."""
     found = [] if column.has_missing else [text for text in READ_AS_NULL if text in column.codes]
-    return found[0] if len(found) == 1 else None
+    if len(found) != 1:
+        return question
+    holding = (i for i, group in enumerate(question.groups) if found[0] in group)
+    return evolve(question, missing=next(holding, question.unseen))
 
 
 def missing_numbers(column: Column) -> tuple[float, ...]:

@@ -18,6 +18,7 @@ from rulecraft.model.schema import (
     instant_at,
     microseconds,
 )
+from rulecraft.model.spellings import holds_text, missing_numbers
 
 # A value, the branch that it takes, and a branch that a faulty export might send it down.
 Probe = tuple[Value, int, int]
@@ -35,6 +36,7 @@ _ACCENTED = str.maketrans("aceinouyACEINOUY", "áçéíñóúýÁÇÉÍÑÓÚÝ"
 def probes(question: Question, column: Column) -> Iterator[Probe]:
     """The values on each edge of a question. NaN is among them as well as None."""
     gaps: list[Value] = [None, math.nan] if column.kind == "number" else [None]
+    gaps += missing_numbers(column) if column.kind == "number" else _missing_texts(column)
     match question:
         case Threshold(_, at_most, missing):
             yield at_most, 0, 1
@@ -49,7 +51,7 @@ def probes(question: Question, column: Column) -> Iterator[Probe]:
             yield from [(False, 0, 1), (True, 1, 0), (None, missing, 1 - missing)]
         case IsMissing():
             present = [ordinary(column), *_mistaken_for_missing(column)]
-            yield from ((value, 0, 1) for value in present)
+            yield from ((value, 0, 1) for value in present if value not in column.missing)
             yield from ((gap, 1, 0) for gap in gaps)
         case _:
             assert_never(question)
@@ -101,14 +103,21 @@ def beside(bound: Bound, column: Column, direction: int) -> list[Value]:
 def _category_probes(question: Groups, column: Column) -> Iterator[Probe]:
     branch_of = {value: i for i, group in enumerate(question.groups) for value in group}
     rivals = sorted({question.unseen, *range(min(len(question.groups), _RIVALS))})
+    respelled = ((a, i) for c, i in branch_of.items() for a in column.aliases.get(c, ()))
+    branch_of |= dict(respelled) | dict.fromkeys(_missing_texts(column), question.missing)
     elsewhere = islice((each for each in column.categories if each not in branch_of), 1)
-    for value in [*branch_of, *elsewhere, unseen(column), *_mistaken_for_missing(column), None]:
+    others = [*elsewhere, unseen(column), *_mistaken_for_missing(column), None]
+    for value in dict.fromkeys([*branch_of, *others]):
         own = question.missing if value is None else branch_of.get(value, question.unseen)
         yield from ((value, own, rival) for rival in rivals if rival != own)
     for branch, group in enumerate(question.groups):
         for value in _look_alikes(group):
             if (own := branch_of.get(value, question.unseen)) != branch:
                 yield value, own, branch
+
+
+def _missing_texts(column: Column) -> tuple[str, ...]:
+    return column.missing if holds_text(column) else ()
 
 
 def _mistaken_for_missing(column: Column) -> list[Category]:

@@ -10,7 +10,7 @@ from rulecraft.learn.split.thresholds import instant_between, numbers_between
 from rulecraft.learn.summaries import many
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
 from rulecraft.model.schema import Category, Column
-from rulecraft.model.spellings import null_category
+from rulecraft.model.spellings import with_null_as_loaded
 from rulecraft.support.arrays import Ints
 
 # The encoded value of each of some rows, each in its own column. Where a row stands for a range of
@@ -56,7 +56,7 @@ def _ordered(column: Column, below: float, above: float, missing: int, heaviest:
         # Categories between the two had no rows here, so they take the heaviest branch.
         cut = int(below) + 1 if heaviest else int(above)
         groups = column.categories[:cut], column.categories[cut:]
-        return _groups(column, groups, missing, heaviest)
+        return with_null_as_loaded(Groups(column.name, groups, missing, heaviest), column)
     return Threshold(column.name, instant_between(int(below), int(above), column.kind), missing)
 
 
@@ -70,13 +70,6 @@ def _grouping(
             groups[branch].append(column.categories[int(code)])
     if len(groups) == 2 and not groups[1]:
         return IsMissing(column.name)
-    return _groups(column, tuple(map(tuple, groups)), missing, heaviest)
-
-
-def _groups(
-    column: Column, groups: tuple[tuple[Category, ...], ...], missing: int, unseen: int
-) -> Groups:
-    """NULL goes with a category such as `NA`, since that is what loaders make of it."""
-    if (null := null_category(column)) is not None:
-        missing = next((i for i, group in enumerate(groups) if null in group), unseen)
-    return Groups(column.name, groups, missing, unseen)
+    return with_null_as_loaded(
+        Groups(column.name, tuple(map(tuple, groups)), missing, heaviest), column
+    )

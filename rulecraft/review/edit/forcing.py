@@ -16,6 +16,7 @@ from rulecraft.model.nodes import Leaf, Split
 from rulecraft.model.paths import leaves_before
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
 from rulecraft.model.schema import CATEGORY_KINDS, Column
+from rulecraft.model.spellings import with_null_as_loaded
 from rulecraft.model.stats import Stats
 from rulecraft.model.tree import Tree
 from rulecraft.review.edit.changes import ForceSplit, graft, node_at, read_threshold, way_to
@@ -50,6 +51,8 @@ def force_split(
         if not isinstance(question, IsMissing):
             counts = [count(evolve(question, missing=branch)) for branch in (0, 1)]
             question = _with_defaults(question, counts, default_loss(tree.schema))
+    if isinstance(question, Groups):
+        question = with_null_as_loaded(question, column)
     return graft(tree, way, split_by(question), same_rules=False)
 
 
