@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 
 import joblib
@@ -55,8 +55,9 @@ def test_several_threads_at_once():
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_after_a_fork():
     expected = fit_and_score()
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        assert pool.map_async(fit_and_score, range(2)).get(120) == [expected] * 2
+    # A Pool ends its workers by a signal, which the handlers of other tests' engines can swallow.
+    with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+        assert list(pool.map(fit_and_score, range(2), timeout=120)) == [expected] * 2
 
 
 def test_under_joblib():

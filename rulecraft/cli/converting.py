@@ -18,7 +18,7 @@ _QUERY = "sql with --table"
 _OPTIONS = {
     "python": (),
     "sql": ("dialect", "answer", "label", "tree"),
-    _QUERY: ("dialect", "table", "view", "keep", "prefix"),
+    _QUERY: ("dialect", "table", "view", "replace", "keep", "prefix"),
     "sympy": ("answer", "label"),
     "latex": ("answer", "label"),
     "dot": ("tree",),
@@ -37,6 +37,9 @@ def export(
     ),
     table: str | None = flag("Write a SELECT over this table, not a bare SQL expression.", "NAME"),
     view: str | None = flag("Make the SELECT a view of this name.", "NAME"),
+    replace: Annotated[
+        bool | None, Option("--replace", help="Replace a view of that name.")
+    ] = None,
     keep: list[str] | None = flag(
         "A column for the SELECT to keep, not all. Can be repeated.", "COLUMN"
     ),

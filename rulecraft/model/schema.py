@@ -49,6 +49,7 @@ class Notation:
 
     decimal: Literal[".", ","] | None = None
     percent: bool = False
+    currency: bool = False
     day_first: bool | None = None
     date_format: str | None = None
 
@@ -173,7 +174,7 @@ def _spellings_fault(column: Column) -> str | None:
     if not (
         isinstance(notation, Notation)
         and notation.decimal in (None, ".", ",")
-        and type(notation.percent) is bool
+        and type(notation.percent) is type(notation.currency) is bool
         and type(notation.day_first) in (bool, NoneType)
         and (notation.date_format is None or _is_text(notation.date_format))
     ):

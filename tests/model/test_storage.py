@@ -7,13 +7,14 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from attrs import evolve
 
 import rulecraft as rc
 from rulecraft.model import storage
 from rulecraft.model.combination import Sum
 from rulecraft.model.limits import MAX_MODEL_BYTES
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
-from rulecraft.model.schema import Column, Schema
+from rulecraft.model.schema import Column, Notation, Schema
 from rulecraft.model.stats import Counts, Moments
 from rulecraft.model.storage import from_json, to_json
 from tests.random_models import random_model, random_rows, random_tree
@@ -66,11 +67,28 @@ def version_1_forest():
     return rc.Forest(trees, schema, Sum("logistic", (0.125,)), oob_score=0.75)
 
 
+def version_2_tree():
+    """A tree that uses every field that version 2 added."""
+    tree = version_1_tree()
+    added = {
+        "home": {"spellings": [(" own", "own")], "missing": ["", "NA"], "open_ended": True},
+        "income": {"missing": ["-999"], "notation": Notation(",", percent=True, currency=True)},
+        "born": {"notation": Notation(day_first=True, date_format="%d/%m/%y")},
+    }
+    columns = [evolve(column, **added.get(column.name, {})) for column in COLUMNS]
+    return evolve(tree, schema=evolve(tree.schema, columns=columns))
+
+
 @pytest.mark.parametrize(
-    ("name", "build"), [("tree-1.json", version_1_tree), ("forest-1.json", version_1_forest)]
+    ("name", "build"),
+    [
+        ("tree-1.json", version_1_tree),
+        ("forest-1.json", version_1_forest),
+        ("tree-2.json", version_2_tree),
+    ],
 )
-def test_files_of_version_1_load_whole(name, build):
-    """Users have such files: never write these two again."""
+def test_files_of_each_version_load_whole(name, build):
+    """Users have such files: never write these again."""
     assert rc.load(SAVED / name) == build()
 
 

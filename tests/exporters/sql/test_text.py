@@ -160,3 +160,33 @@ def test_size_limits():
     assert len(rc.to_sql(large, "clickhouse", check_size=False)) > DIALECTS["clickhouse"].most_bytes
     with pytest.raises(rc.RulecraftError, match="PostgreSQL is 1,600"):
         rc.to_sql_query(softmax(800), "postgres", "t")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "depth", "view", "words"),
+    [
+        ("athena", 12, None, "Athena takes 262,144"),
+        ("bigquery", 11, "v", "BigQuery takes 256,000 in a view"),
+        ("sqlserver", 0, "v", "limit for SQL Server is 1,024"),
+    ],
+)
+def test_limits_of_views_and_of_athena(dialect, depth, view, words):
+    model = full_tree(depth) if depth else rc.Forest((LOANS,) * 1_100, LOANS.schema)
+    with pytest.raises(rc.RulecraftError, match=words):
+        rc.to_sql_query(model, dialect, "t", view=view)
+    assert rc.to_sql_query(model, dialect if view else "trino", "t")
+
+
+def test_sql_server_limits_the_terms_of_an_expression():
+    tree = full_tree(8)
+    with pytest.raises(rc.RulecraftError, match="names and constants"):
+        rc.to_sql(rc.Forest((tree,) * 100, tree.schema), "sqlserver")
+
+
+def test_snowflake_gets_a_long_list_in_parts():
+    names = [f"c{i}" for i in range(20_000)]
+    tree = rc.build(rc.when("x", among=set(names), then=1, otherwise=0))
+    (select,) = sqlglot.parse(f"SELECT {rc.to_sql(tree, 'snowflake')}", "snowflake")
+    sizes = [len(each.expressions) for each in select.find_all(sqlglot.exp.In)]
+    assert max(sizes) == 16_384
+    assert sum(sizes) >= len(names)
