@@ -1,4 +1,4 @@
-"""DuckDB, as a reader of local files and nothing more."""
+"""DuckDB, as a reader of local Parquet files and nothing more."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from rulecraft.support.arrays import Array
 
-# A DuckDB connection. Small text files are read without importing DuckDB.
+# A DuckDB connection. Text files are read without importing DuckDB.
 DuckDB = Any
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
