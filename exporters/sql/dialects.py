@@ -91,6 +91,7 @@ class Dialect:
     to_text: str = "CAST({0} AS VARCHAR)"
     text_from_any: str = "{0}"
     is_not_text: str = ""
+    lacks_zone: str = ""
     refusal: str = ""
     is_untyped: bool = False
     booleans_are_digits: bool = False
@@ -206,6 +207,7 @@ _DUCKDB = Dialect(
         for kind, name in (_TYPES | {"zoned": "TIMESTAMPTZ"}).items()
     },
     is_not_text="typeof({0}) IN ('BOOLEAN', 'BIGINT', 'DOUBLE')",
+    lacks_zone="typeof({0}) IN ('TIMESTAMP', 'TIMESTAMP_NS', 'TIMESTAMP_MS', 'TIMESTAMP_S')",
     refusal="WHEN {test} THEN error({message})",
     pick=_array("[{0}][{1}]"),
     binding=Binding("[{body} FOR {name} IN [[{values}]]][1]"),

@@ -58,6 +58,10 @@ def reading(column: Column, dialect: Dialect) -> Reading:
     null_with = name if sql == conversion.value.format(name) else ""
     subject = evolve(as_is, sql=sql, nan=nan, is_double=kind == "number", null_with=null_with)
     expected = _EXPECTED.get(kind, "an ISO 8601 date")
+    if kind == "zoned" and dialect.lacks_zone:
+        # The cast would read it in the connection's zone. `dbt seed` drops offsets so.
+        junk = " OR ".join(filter(None, [dialect.lacks_zone.format(name), junk]))
+        expected = "a time with a zone"
     return Reading(subject, junk and _refusal(junk, column, f"is not {expected}", dialect))
 
 

@@ -110,6 +110,8 @@ def _boolean(row: Row, column: str | int, gaps: tuple[object, ...] = ()) -> bool
     if _is_missing(value, ("", *gaps)):
         return None
     word = value.strip().lower() if isinstance(value, str) else value
+    if type(value).__name__ == "timedelta64":  # in numpy 2.0, one day hashes as 1
+        word = None
     if word in {1, "1", "1.0", "true", "t", "yes", "y"}:
         return True
     if word in {0, "0", "0.0", "false", "f", "no", "n"}:
