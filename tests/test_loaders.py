@@ -69,6 +69,7 @@ KINDS = {
     "a declared -999": Kind(["-999", "-1000", "2", "9"], "integer", {"missing": ["-999"]}),
     "percent": Kind(["2%", "9.5%", "12%", "100%"], may_refuse=True),
     "currency": Kind(["$2", "$950.50", "$1,200.00", "$12,000.25"], may_refuse=True),
+    "small sums of money": Kind(["$2", "$9.50", "$12"], may_refuse=True),
     "decimal commas": Kind(["2,5", "950,25", "1.200,50", "3.000"], may_refuse=True),
     "dates": Kind(DAYS, "date"),
     "empty among dates": Kind(["", *DAYS], "date"),
@@ -85,13 +86,14 @@ class Case(NamedTuple):
     expected: list[str]
 
     def check(self, answers, may_refuse=False):
-        """`answers` gives the labels, or raises."""
+        """`answers` gives the labels, or raises. `pytest -rP` shows which it was."""
         try:
             found = list(answers())
         except Exception as error:
             found = error
         if isinstance(found, Exception) and (may_refuse or self.kind.may_refuse):
             assert NAME in str(found)
+            print("refused")
         else:
             assert found == self.expected
 

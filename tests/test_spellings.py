@@ -70,7 +70,7 @@ def test_a_code_for_missing_holds_in_a_matrix_and_under_lambdify(tmp_path):
 def test_text_among_numbers_as_sqlite_hands_it_out():
     tree = fitted([1.5, 7.0, None])
     assert rc.predict(tree, {"x": [7, "", 1.5]}).tolist() == ["7.0", "None", "1.5"]
-    with pytest.raises(rc.RulecraftError, match="'x' held numbers .* row 2 has the text '5%'"):
+    with pytest.raises(rc.RulecraftError, match=r"'x' held numbers .* row 2 has the text '5%'"):
         rc.predict(tree, {"x": [7, "5%"]})
 
 

@@ -235,6 +235,7 @@ _POSTGRES = Dialect(
     },
     to_text="{0}::text",
     is_not_text="pg_typeof({0})::text ~ '^(bool|integer|bigint|smallint|numeric|double)'",
+    lacks_zone="pg_typeof({0}) = 'timestamp'::regtype",
     # It has no function that raises an error, but quotes the text of a cast that fails.
     refusal="WHEN {test} AND ({message} || ': ' || {name})::int = 0 THEN NULL",
     pick=_postgres_array,
@@ -348,6 +349,7 @@ _SPARK = Dialect(
     to_text="string({0})",
     text_from_any="string({0})",
     is_not_text="typeof({0}) IN ('boolean', 'int', 'bigint', 'double')",
+    lacks_zone="typeof({0}) = 'timestamp_ntz'",
     refusal="WHEN {test} THEN raise_error({message})",
     pick=_array("element_at(array({0}), {1})"),
     binding=Binding(

@@ -60,8 +60,8 @@ def reading(column: Column, dialect: Dialect) -> Reading:
     expected = _EXPECTED.get(kind, "an ISO 8601 date")
     if kind == "zoned" and dialect.lacks_zone:
         # The cast would read it in the connection's zone. `dbt seed` drops offsets so.
-        junk = " OR ".join(filter(None, [dialect.lacks_zone.format(name), junk]))
-        expected = "a time with a zone"
+        naive = f"{dialect.lacks_zone.format(name)} AND {name} IS NOT NULL"
+        junk = f"({naive} OR {junk})" if junk else naive
     return Reading(subject, junk and _refusal(junk, column, f"is not {expected}", dialect))
 
 

@@ -183,7 +183,11 @@ def _number_series(column: TextColumn, values: Array, gaps: Iterable[str], symbo
     mark, separator = column.mark, column.cells.sheet.separator
     # A point in an ordinary file is no news, and must not decide a later file that is in doubt.
     is_news = column.options.decimal or mark.decimal == "," or "," in symbols or separator == ";"
-    notation = Notation(mark.decimal if mark.sure and is_news else None, percent="%" in symbols)
+    decimal, currency = (
+        mark.decimal if mark.sure and is_news else None,
+        numbers.CURRENCY.search(symbols),
+    )
+    notation = Notation(decimal, percent="%" in symbols, currency=bool(currency))
     values = numbers.without_codes(values, column.declared)
     series = Series(Column(column.name, "number", notation=notation), values)
     return with_missing(series, [*gaps, *column.declared])
