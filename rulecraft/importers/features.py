@@ -141,5 +141,5 @@ def _column(name: str, uses: Sequence[Feature]) -> Column:
                 f"Column {name!r} has categories of type {type(category).__name__}. "
                 "Convert them to text or numbers and fit again."
             )
-    column = evolve(from_codes(name, np.arange(0), categories).column, has_missing=True)
-    return with_spellings(column, gaps_known=True) if holds_text(column) else column
+    column = from_codes(name, np.arange(0), categories).column
+    return evolve(with_spellings(column) if holds_text(column) else column, has_missing=True)

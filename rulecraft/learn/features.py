@@ -61,22 +61,15 @@ def check_category_count(name: str, count: int) -> None:
 
 
 def make_schema(
-    columns: Sequence[Column],
-    target: str | None,
-    classes: tuple[Label, ...],
-    settings: Settings,
-    *,
-    gaps_known: bool = True,
+    columns: Sequence[Column], target: str | None, classes: tuple[Label, ...], settings: Settings
 ) -> Schema:
-    """The schema of the tree to be learned. `gaps_known` is as in `with_spellings`."""
+    """The schema of the tree to be learned."""
     if not columns:
         raise RulecraftError("No column is left to learn from. Check features and exclude.")
     for column in columns:
         check_category_count(column.name, len(column.categories))
     costs = () if settings.costs is None else _cost_matrix(settings.costs, classes)
-    schema = Schema(
-        [with_spellings(c, gaps_known=gaps_known) for c in columns], target, classes, costs
-    )
+    schema = Schema([with_spellings(column) for column in columns], target, classes, costs)
     return schema if settings.monotone is None else _constrained(schema, settings.monotone)
 
 

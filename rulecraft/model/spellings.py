@@ -26,12 +26,12 @@ READ_AS_NULL = frozenset(
 _NUMERAL = re.compile(r"[-+]?\d{1,40}(\.\d{1,40})?", re.ASCII)
 
 
-def with_spellings(column: Column, *, gaps_known: bool) -> Column:
+def with_spellings(column: Column) -> Column:
     """The column with every other spelling that can mean only one of its categories.
 
-    Unless `gaps_known`, a loader has already turned the gaps into NULL. R writes them as `NA`.
+    A frame no longer says how its file wrote the gaps, so R's `NA` is always among them.
     """
-    guessed = ["NA"] * (column.has_missing and not gaps_known)
+    guessed = ["NA"] * (column.has_missing and not column.open_ended)
     if not (column.categories or column.has_missing):
         return column
     taken = {*column.categories, *dict(column.spellings), *column.missing}

@@ -30,7 +30,7 @@ def verify(tmp_path, monkeypatch, capsys):
 def test_agreement_exits_with_0(verify):
     pd.DataFrame(ROWS[:-1]).to_csv("loans.csv", index=False)
     status, out, errors = verify("loans.csv")
-    assert (status, out.count("5 of 5         agrees"), errors) == (0, 6, "")
+    assert (status, out.count("5 of 5         agrees"), errors) == (0, 8, "")
 
 
 def test_a_difference_or_a_failure_exits_with_1(verify, tmp_path):

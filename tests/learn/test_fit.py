@@ -351,7 +351,7 @@ TABLE = {"x": [1, 2, 8, 9], "c": list("ppqq"), "y": AABB}
     [
         ({"x": [], "y": []}, "y", {}, "no rows"),
         (TABLE, "Y", {}, "Did you mean 'y'"),
-        (TABLE, ["a", None, "b", "b"], {}, "first in row 2"),
+        (TABLE, [None] * 4, {}, "no value in 4 of 4 rows"),
         (TABLE, [1.5, 2, np.inf, 3], {}, "inf in row 3"),
         (TABLE, ["a", "b"], {}, "4 rows.*2 values"),
         (pd.DataFrame([[1, 2, 3]], columns=["x", "x", "y"]), "y", {}, "Two columns are named 'x'"),

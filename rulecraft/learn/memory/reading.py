@@ -54,11 +54,7 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
         each if complete else _noting_gaps(each) for each in features if not _is_id(each, settings)
     ]
     schema = make_schema(
-        [each.column for each in features],
-        answers.name,
-        answers.classes,
-        settings,
-        gaps_known=table.typed_names or table.matrix is not None,
+        [each.column for each in features], answers.name, answers.classes, settings
     )
     pairs = zip(schema.columns, features, strict=True)
     named = tuple(Series(column, each.values) for column, each in pairs)

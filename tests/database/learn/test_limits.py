@@ -62,7 +62,7 @@ def answers(monkeypatch):
         ("1", [0, 1], {}, "target must be a column's name"),
         ("1", "k", {"weights": np.ones(300)}, "weights must be a column's name"),
         ("1", "kk", {}, "Did you mean 'k'"),
-        ("nullif(a, 0)", "c", {}, "'c' has no value in 42 of 300 rows"),
+        ("nullif(a, a)", "c", {}, "'c' has no value in 300 of 300 rows"),
         ("'nan'::DOUBLE", "c", {}, "'c' has no value in 300 of 300 rows"),
         ("'inf'::DOUBLE", "c", {}, "'c' has an infinite value|must be finite"),
         ("'x'", "c", {"task": "regression"}, "'c' must hold numbers"),

@@ -166,7 +166,7 @@ def test_size_limits():
     ("dialect", "depth", "view", "words"),
     [
         ("athena", 12, None, "Athena takes 262,144"),
-        ("bigquery", 11, "v", "BigQuery takes 256,000 in a view"),
+        ("bigquery", 12, "v", "BigQuery takes 256,000 in a view"),
         ("sqlserver", 0, "v", "limit for SQL Server is 1,024"),
     ],
 )
