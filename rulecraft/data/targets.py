@@ -48,7 +48,7 @@ def like_for(task: Task | None) -> Column | None:
 def like_in(schema: Schema, name: str | None) -> Column:
     """The column to hope for in the true answers of a model."""
     kind: Kind = "category" if schema.classes else "number"
-    return with_spellings(Column(name or "target", kind, schema.classes), gaps_known=True)
+    return with_spellings(Column(name or "target", kind, schema.classes))
 
 
 def labelled(

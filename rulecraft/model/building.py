@@ -247,4 +247,4 @@ def _column(name: str, tests: Sequence[When]) -> Column:
         what = ways if kinds[1:] else "categories of two types"
         raise RulecraftError(f"Column {name!r} is tested as {what}. Test it in one way.")
     column = Column(name, kinds[0], sorted(set(listed)), has_missing=True, open_ended=bool(listed))
-    return with_spellings(column, gaps_known=True) if holds_text(column) else column
+    return with_spellings(column) if holds_text(column) else column
