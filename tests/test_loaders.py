@@ -72,6 +72,7 @@ KINDS = {
     "small sums of money": Kind(["$2", "$9.50", "$12"], may_refuse=True),
     "decimal commas": Kind(["2,5", "950,25", "1.200,50", "3.000"], may_refuse=True),
     "dates": Kind(DAYS, "date"),
+    "padded dates": Kind([f" {day}" for day in DAYS], "date"),
     "empty among dates": Kind(["", *DAYS], "date"),
     "day-first dates": Kind(["31/12/2020", "04/03/2021", "25/11/2021"], may_refuse=True),
     "times": Kind([f"2021-03-04 {h}:30:00" for h in ("08", "09", "10", "23")], "timestamp"),

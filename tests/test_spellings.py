@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from attrs import evolve
 
 import rulecraft as rc
+from rulecraft.model.spellings import with_spellings
 from rulecraft.proof.runners.python import run_module
+from tests.random_models import random_tree
 from tests.tables import TEXTBOOK
 
 
@@ -175,3 +178,19 @@ def test_rows_without_a_target_are_left_out(by_name):
         assert rc.evaluate(whole, **arguments(frame)).accuracy == 1
     with pytest.warns(rc.RulecraftWarning, match="Left out 1 row of 5"):
         assert str(rc.rules(whole, frame)) == str(rc.rules(whole, frame.dropna()))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_trees_with_spellings_are_exact(seed, engine):
+    def spelled(column):
+        if column.kind == "number":
+            return evolve(column, missing=("", "NA", "-999"))
+        own = [(f" {each}", each) for each in column.categories[:2] if isinstance(each, str)]
+        free = [pair for pair in own if pair[0] not in column.codes]
+        return with_spellings(evolve(column, spellings=free))
+
+    tree = random_tree(seed)
+    tree = evolve(tree, schema=evolve(tree.schema, columns=map(spelled, tree.schema.columns)))
+    in_process = ["python", "sympy"] * (engine.dialect == "sqlite")
+    result = rc.verify(tree, connection=engine.connection, targets=in_process)
+    assert result, result

@@ -135,6 +135,12 @@ def _subquery(fence: str = "") -> Binding:
     return Binding(form, "{sql} AS {name}_{place}", "{name}_{place}")
 
 
+def _sqlite_time(seconds: str) -> Conversion:
+    # Its date functions also take a bare number, as a Julian day.
+    junk = f"(substr({{0}}, 5, 1) <> '-' OR {seconds} IS NULL)"
+    return Conversion("trim({0})", junk.format("trim({0})"))
+
+
 _TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN", "date": "TIMESTAMP", "timestamp": "TIMESTAMP"}
 _BACKTICKS = {"`": "``"}
 _INSTANTS: dict[Kind, str] = {"date": "DATE '{0}'", "timestamp": "TIMESTAMP '{0}'"}
@@ -147,8 +153,6 @@ _SQLITE_WHOLE = f"substr({{0}}, 1, 19) || {_SQLITE_ZONE}"
 # PostgreSQL writes +05:00 as +05, which SQLite does not read.
 _SQLITE_SECONDS = f"coalesce(datetime({_SQLITE_WHOLE}), datetime({_SQLITE_WHOLE} || ':00'))"
 _SQLITE_UTC = f"rtrim({_SQLITE_SECONDS} || replace(substr({{0}}, 20), {_SQLITE_ZONE}, ''), '0:. ')"
-_NOT_ISO = "substr({0}, 5, 1) <> '-'"
-_SQLITE_TIME = Conversion("{0}", f"({_NOT_ISO} OR datetime(substr({{0}}, 1, 19)) IS NULL)")
 _SAYS_TRUE = "lower(substr(trim({0}), 1, 1)) IN ('1', 't', 'y')"
 _NOT_BOOLEAN = (
     "lower(trim({0})) NOT IN "
@@ -174,9 +178,9 @@ _SQLITE = Dialect(
     conversions={
         "number": Conversion("CAST({0} AS REAL)", "{0} <> CAST({0} AS NUMERIC)"),
         "boolean": Conversion(f"({_SAYS_TRUE})", _NOT_BOOLEAN),
-        "date": _SQLITE_TIME,
-        "timestamp": _SQLITE_TIME,
-        "zoned": Conversion("{0}", f"({_NOT_ISO} OR {_SQLITE_SECONDS} IS NULL)"),
+        "date": _sqlite_time("datetime(substr({0}, 1, 19))"),
+        "timestamp": _sqlite_time("datetime(substr({0}, 1, 19))"),
+        "zoned": _sqlite_time(_SQLITE_SECONDS),
     },
     to_text="{0}",
     text_from_any="CAST({0} AS TEXT)",
@@ -247,7 +251,8 @@ _POSTGRES = Dialect(
 # Numbers and dates have no character set, so only text pays for these tests.
 _MYSQL_TEXT = "CHARSET({0}) <> 'binary' AND "
 _MYSQL_TIME = Conversion(
-    "CAST({0} AS DATETIME(6))", _MYSQL_TEXT + "{0} NOT REGEXP '^[0-9]{{4}}-[0-9]{{2}}-[0-9: T.]+$'"
+    "CAST({0} AS DATETIME(6))",
+    _MYSQL_TEXT + "{0} NOT REGEXP '^ *[0-9]{{4}}-[0-9]{{2}}-[0-9: T.]+$'",
 )
 _MYSQL = Dialect(
     "mysql",
