@@ -64,6 +64,7 @@ KINDS = {
     "quoted numbers": Kind(NUMBERS, "double", quoting=csv.QUOTE_ALL),
     "empty among numbers": Kind(["", "0", *NUMBERS], "double"),
     "quoted empty among numbers": Kind(["", "0", *NUMBERS], quoting=csv.QUOTE_ALL),
+    "empty among huge numbers": Kind(["", "-1e18", "1e17", "1e18", "1e19"], "double"),
     "NA among numbers": Kind(["NA", "0", *NUMBERS]),
     "padded ? among numbers": Kind([" ?", " 0", " 9", " 10"]),
     "a declared -999": Kind(["-999", "-1000", "2", "9"], "integer", {"missing": ["-999"]}),

@@ -176,7 +176,8 @@ _SQLITE = Dialect(
     as_text="{0} COLLATE BINARY",
     as_instant={"date": _SQLITE_LOCAL, "timestamp": _SQLITE_LOCAL, "zoned": _SQLITE_UTC},
     conversions={
-        "number": Conversion("CAST({0} AS REAL)", "{0} <> CAST({0} AS NUMERIC)"),
+        # Beside a REAL, text converts if it can, and is otherwise above infinity.
+        "number": Conversion("CAST({0} AS REAL)", "{0} > CAST(9e999 AS REAL)"),
         "boolean": Conversion(f"({_SAYS_TRUE})", _NOT_BOOLEAN),
         "date": _sqlite_time("datetime(substr({0}, 1, 19))"),
         "timestamp": _sqlite_time("datetime(substr({0}, 1, 19))"),

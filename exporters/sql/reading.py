@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve, frozen
 
-from rulecraft.exporters.sql.dialects import Dialect
+from rulecraft.exporters.sql.dialects import Dialect, NaN
 from rulecraft.exporters.sql.layout import BREAK, indented
 from rulecraft.exporters.sql.spelling import DENSE, Subject, literal, quote
 from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, Notation
@@ -43,6 +43,9 @@ def reading(column: Column, dialect: Dialect) -> Reading:
     elif dialect.is_untyped:
         blanked = _null_if(name, [literal(gap, dialect) for gap in gaps])
         junk = f"{conversion.junk.format(name)} AND {filled}"
+        if column.kind == "number" and not missing_numbers(column):
+            subject = _by_affinity(as_is, gaps)
+            return Reading(subject, _refusal(junk, column, "is not a number", dialect))
         sql, nan = conversion.value.format(blanked), None
     else:
         sql, nan = conversion.value.format(name), as_is.nan
@@ -78,6 +81,19 @@ def _stored_kind(column: Column) -> Kind | None:
     # A double would confuse large codes.
     small = all(not isinstance(each, str) and abs(each) < DENSE for each in column.categories)
     return "number" if column.categories and small else None
+
+
+def _by_affinity(as_is: Subject, gaps: Sequence[str]) -> Subject:
+    """A cast of each bound makes SQLite convert text, in half the time of a cast of the column.
+
+    A gap stays text, and compares above every number as some engines' NaN does.
+    """
+    dialect = as_is.dialect
+    items = ", ".join(literal(gap, dialect) for gap in gaps).replace("{", "{{").replace("}", "}}")
+    found, absent = (f"IN ({items})", f"NOT IN ({items})") if gaps[1:] else ("= ''", "<> ''")
+    return evolve(
+        as_is, nan=NaN("greatest", f"{{0}} {found}", f"{{0}} {absent}"), casts_bounds=True
+    )
 
 
 def _of_text(as_is: Subject) -> Reading:

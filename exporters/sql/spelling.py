@@ -123,6 +123,7 @@ class Subject:
     nan: NaN | None = None
     is_double: bool = False
     null_with: str = ""
+    casts_bounds: bool = False
 
     @staticmethod
     def of(column: Column, dialect: Dialect) -> "Subject":
@@ -170,7 +171,11 @@ class Subject:
             return f"{self.sql} {sign} {repr(bound).removesuffix('.0')}"
         as_is = self.is_double or abs(bound) < DENSE
         side = self.sql if as_is else dialect.as_double.format(self.sql)
-        return f"{side} {sign} {_threshold(bound, dialect)}"
+        if not (self.casts_bounds and self.nan):
+            return f"{side} {sign} {_threshold(bound, dialect)}"
+        if not as_is:  # the cast would make a gap 0
+            side = f"CASE WHEN {self.nan.absent.format(self.sql)} THEN {side} ELSE {self.sql} END"
+        return f"{side} {sign} {dialect.as_double.format(_threshold(bound, dialect))}"
 
     def _among(self, values: Sequence[Category], negated: bool) -> str:
         dialect = self.dialect

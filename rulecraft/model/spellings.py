@@ -9,7 +9,7 @@ from attrs import evolve
 from toolz import groupby
 
 from rulecraft.model.questions import Groups
-from rulecraft.model.schema import Category, Column
+from rulecraft.model.schema import CATEGORY_KINDS, Category, Column
 
 TRUTHS = {
     **dict.fromkeys(["true", "t", "yes", "y"], "true"),
@@ -31,9 +31,9 @@ def with_spellings(column: Column) -> Column:
 
     A frame no longer says how its file wrote the gaps, so R's `NA` is always among them.
     """
-    guessed = ["NA"] * (column.has_missing and not column.open_ended)
-    if not (column.categories or column.has_missing):
+    if not (column.categories if column.kind in CATEGORY_KINDS else column.has_missing):
         return column
+    guessed = ["NA"] * (column.has_missing and not column.open_ended)
     taken = {*column.categories, *dict(column.spellings), *column.missing}
     gaps = [
         text

@@ -17,8 +17,8 @@ from tests.proof.loans import TREE, written
 from tests.random_models import random_forest, random_rows, random_tree
 
 EVERYWHERE = {
-    "< for <=": (r"<= (Double\()?2\.5", r"< \g<1>2.5"),
-    ">= for >": (r"> (Double\()?80", r">= \g<1>80"),
+    "< for <=": (r"<= (Double\(|CAST\()?2\.5", r"< \g<1>2.5"),
+    ">= for >": (r"> (Double\(|CAST\()?80", r">= \g<1>80"),
     "a rounded threshold": (r"30\.125", "30.13"),
     "a threshold one float off": (r"30\.125", "30.124999999999996e0"),
     "a changed leaf": (r"""(['"])bad\1(?!,? ?['"])""", r"\1good\1"),

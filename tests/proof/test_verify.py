@@ -1,4 +1,5 @@
 import math
+import re
 import sqlite3
 import sys
 import tracemalloc
@@ -42,7 +43,7 @@ def test_the_extremes_of_size():
 
 
 def test_the_result_reads_well(tmp_path):
-    sql = rc.to_sql(TREE, "sqlite").replace("<= 2.5", "< 2.5")
+    sql = rc.to_sql(TREE, "sqlite").replace("<= CAST(2.5", "< CAST(2.5")
     result = rc.verify(TREE, file=written(tmp_path / "r.sql", sql), dialect="sqlite")
     (check,) = result.checks
     first = check.differences[0]
@@ -132,7 +133,9 @@ def test_on_a_connection_and_its_table(engine):
 
 
 def test_a_fault_that_only_the_table_shows(engine, tmp_path):
-    sql = rc.to_sql(TREE, engine.dialect).replace("> 80", "> 80 AND debt <> 90")
+    sql = re.sub(
+        r"> (80|CAST\(80 AS REAL\))", r"\g<0> AND debt <> 90", rc.to_sql(TREE, engine.dialect)
+    )
     table, file = engine.load(COLUMNS, ROWS), written(tmp_path / "r.sql", sql)
     result = rc.verify(TREE, connection=engine.connection, table=table, file=file)
     assert [check.differing for check in result.checks] == [0, 3]
