@@ -7,8 +7,9 @@ a refusal raises an error that names the column.
 from collections.abc import Iterable, Sequence
 
 from attrs import evolve, frozen
+from toolz import unique
 
-from rulecraft.exporters.sql.dialects import Dialect, NaN
+from rulecraft.exporters.sql.dialects import Conversion, Dialect, NaN
 from rulecraft.exporters.sql.layout import BREAK, indented
 from rulecraft.exporters.sql.spelling import DENSE, Subject, literal, quote
 from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, Notation
@@ -33,38 +34,17 @@ def reading(column: Column, dialect: Dialect) -> Reading:
     if kind is None or kind not in dialect.conversions:
         return Reading(as_is)
     name, conversion = as_is.sql, dialect.conversions[kind]
-    gaps = list(dict.fromkeys(["", *column.missing]))
-    text = dialect.to_text.format(name)
-    filled = _outside(text, gaps, dialect)
-    is_plain = column.notation == Notation()
-    if conversion.attempt and (column.missing or not (is_plain and conversion.value)):
-        value = conversion.attempt.format(name)
-        sql, junk, nan = value, f"{value} IS NULL AND {filled}", as_is.nan
-    elif dialect.is_untyped:
-        blanked = _null_if(name, [literal(gap, dialect) for gap in gaps])
-        junk = f"{conversion.junk.format(name)} AND {filled}"
-        if column.kind == "number" and not missing_numbers(column):
-            subject = _by_affinity(as_is, gaps)
-            return Reading(subject, _refusal(junk, column, "is not a number", dialect))
-        sql, nan = conversion.value.format(blanked), None
-    else:
-        sql, nan = conversion.value.format(name), as_is.nan
-        junk = (conversion.junk or ("" if is_plain else conversion.suspect)).format(name)
-        if column.missing:
-            junk = junk and f"{junk} AND {filled}"
-            if nan and nan.order == "greatest":
-                lower = list(dict.fromkeys([*map(str.lower, gaps), "nan"]))
-                filled, nan = _outside(f"lower({text})", lower, dialect), None
-            sql = f"CASE WHEN {filled} THEN {sql} END"
-    if kind == "number":
-        sql = _null_if(sql, [dialect.double(code) for code in missing_numbers(column)])
-    null_with = name if sql == conversion.value.format(name) else ""
-    subject = evolve(as_is, sql=sql, nan=nan, is_double=kind == "number", null_with=null_with)
-    expected = _EXPECTED.get(kind, "an ISO 8601 date")
+    subject, junk = _converted(as_is, conversion)
+    if kind == "number" and not subject.casts_bounds:
+        codes = map(dialect.double, missing_numbers(column))
+        subject = evolve(subject, sql=_null_if(subject.sql, codes), is_double=True)
+    if subject.sql == conversion.value.format(name):
+        subject = evolve(subject, null_with=name)
     if kind == "zoned" and dialect.lacks_zone:
         # The cast would read it in the connection's zone. `dbt seed` drops offsets so.
         naive = f"{dialect.lacks_zone.format(name)} AND {name} IS NOT NULL"
         junk = f"({naive} OR {junk})" if junk else naive
+    expected = _EXPECTED.get(kind, "an ISO 8601 date")
     return Reading(subject, junk and _refusal(junk, column, f"is not {expected}", dialect))
 
 
@@ -81,6 +61,32 @@ def _stored_kind(column: Column) -> Kind | None:
     # A double would confuse large codes.
     small = all(not isinstance(each, str) and abs(each) < DENSE for each in column.categories)
     return "number" if column.categories and small else None
+
+
+def _converted(as_is: Subject, conversion: Conversion) -> tuple[Subject, str]:
+    """The column with its gaps as missing values, and any test that finds other text."""
+    column, dialect, name = as_is.column, as_is.dialect, as_is.sql
+    gaps, is_plain = list(unique(["", *column.missing])), column.notation == Notation()
+    text = dialect.to_text.format(name)
+    filled = _outside(text, gaps, dialect)
+    if conversion.attempt and (column.missing or not (is_plain and conversion.value)):
+        value = conversion.attempt.format(name)
+        return evolve(as_is, sql=value), f"{value} IS NULL AND {filled}"
+    value = conversion.value.format(name)
+    junk = (conversion.junk or ("" if is_plain else conversion.suspect)).format(name)
+    if not (column.missing or dialect.is_untyped):
+        return evolve(as_is, sql=value), junk
+    junk = junk and f"{junk} AND {filled}"
+    if dialect.is_untyped and column.kind == "number" and not missing_numbers(column):
+        return _by_affinity(as_is, gaps), junk
+    if dialect.is_untyped:
+        blanked = _null_if(name, [literal(gap, dialect) for gap in gaps])
+        return evolve(as_is, sql=conversion.value.format(blanked)), junk
+    nan = as_is.nan
+    if nan and nan.order == "greatest":  # as one more gap, NaN needs no guard of its own
+        lower = list(unique([*map(str.lower, gaps), "nan"]))
+        filled, nan = _outside(f"lower({text})", lower, dialect), None
+    return evolve(as_is, sql=f"CASE WHEN {filled} THEN {value} END", nan=nan), junk
 
 
 def _by_affinity(as_is: Subject, gaps: Sequence[str]) -> Subject:

@@ -24,6 +24,7 @@ READ_AS_NULL = frozenset(
 )
 
 _NUMERAL = re.compile(r"[-+]?\d{1,40}(\.\d{1,40})?", re.ASCII)
+_CLOCK = re.compile(r"[012]?\d:[0-5]\d", re.ASCII)
 
 
 def with_spellings(column: Column) -> Column:
@@ -35,11 +36,8 @@ def with_spellings(column: Column) -> Column:
         return column
     guessed = ["NA"] * (column.has_missing and not column.open_ended)
     taken = {*column.categories, *dict(column.spellings), *column.missing}
-    gaps = [
-        text
-        for text in [""] * (holds_text(column) or column.has_missing) + guessed
-        if text not in taken
-    ]
+    empty = [""] * (holds_text(column) or column.has_missing)
+    gaps = [text for text in empty + guessed if text not in taken]
     added = [
         (text, category)
         for text, (category, *others) in _meanings(column).items()
@@ -101,6 +99,8 @@ def _respelled(column: Column) -> Iterator[tuple[str, Category]]:
             return
         elif (text := category.strip()) in READ_AS_NULL or kind is str:
             yield from [(text, category)] * (text != category)
+            if _CLOCK.fullmatch(text):  # DuckDB loads it as a TIME, which has seconds
+                yield f"{text:0>5}:00", category
         elif kind is bool:
             yield from [(text, category), (TRUTHS[text.lower()], category)]
         else:
