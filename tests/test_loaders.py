@@ -91,7 +91,7 @@ class Case(NamedTuple):
     expected: list[str]
 
     def check(self, answers, may_refuse=False):
-        """`answers` gives the labels, or raises. `pytest -rP` shows which it was."""
+        """`answers` gives the labels, or raises. `pytest -rP` lists the refusals."""
         try:
             found = list(answers())
         except Exception as error:
