@@ -249,7 +249,7 @@ _POSTGRES = Dialect(
     most_columns=1_600,
 )
 
-# Numbers and dates have no character set, so only text pays for these tests.
+# Numbers have no character set, so they do not pay for these tests.
 _MYSQL_TEXT = "CHARSET({0}) <> 'binary' AND "
 _MYSQL_TIME = Conversion(
     "CAST({0} AS DATETIME(6))",
@@ -277,8 +277,8 @@ _MYSQL = Dialect(
         ),
         "date": _MYSQL_TIME,
         "timestamp": _MYSQL_TIME,
-        # It would ignore the zone in any text.
-        "zoned": Conversion("{0}", _MYSQL_TEXT + "{0} IS NOT NULL"),
+        # It would ignore the zone in any text. MySQL gives a TIMESTAMP a character set too.
+        "zoned": Conversion("{0}", "COERCIBILITY({0}) < 5 AND {0} IS NOT NULL"),
     },
     to_text="CONCAT({0})",
     is_not_text="CHARSET({0}) = 'binary' AND {0} IS NOT NULL",

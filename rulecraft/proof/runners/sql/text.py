@@ -18,12 +18,12 @@ _CALLABLE = frozenset(
     """
     and as between case else except exclude from in like not or ordinal select then when where
     binary char datetime datetime2 decimal double float numeric nvarchar timestamp varchar
-    abs array arraymap cast ceil ceiling charset chr coalesce collate concat convert date date_trunc
-    element_at exp extract floor greatest if ifnull iif is_nan isfinite isinf isnan isnull julianday
-    least length ln lower ltrim max min nullif power replace round rtrim sqrt strftime string substr
-    substring todate todate32 todatetime64 tofloat64 toint64 tostring transform trim typeof
-    error json_extract match raise_error pg_typeof throwif tofloat64ornull totypename
-    try_cast unix_timestamp upper
+    abs array arraymap cast ceil ceiling charset chr coalesce coercibility collate concat convert
+    date date_trunc element_at error exp extract floor greatest if ifnull iif is_nan isfinite isinf
+    isnan isnull json_extract julianday least length ln lower ltrim match max min nullif pg_typeof
+    power raise_error replace round rtrim sqrt strftime string substr substring throwif todate
+    todate32 todatetime64 tofloat64 tofloat64ornull toint64 tostring totypename transform trim
+    try_cast typeof unix_timestamp upper
     """.split()  # noqa: SIM905
 )
 _OPERATORS = frozenset("-+*/%<>=|,([")
