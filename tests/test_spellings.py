@@ -11,6 +11,7 @@ import sympy
 from attrs import evolve
 
 import rulecraft as rc
+from rulecraft.model.schema import Column
 from rulecraft.model.spellings import with_spellings
 from rulecraft.proof.runners.python import run_module
 from tests.random_models import random_tree
@@ -194,3 +195,11 @@ def test_random_trees_with_spellings_are_exact(seed, engine):
     in_process = ["python", "sympy"] * (engine.dialect == "sqlite")
     result = rc.verify(tree, connection=engine.connection, targets=in_process)
     assert result, result
+
+
+def test_a_forest_refuses_other_text_too(engine):
+    tree = fitted([1.0, 2.0, None])
+    table = engine.load([Column("x", "category", ("12%",))], [{"x": "12%"}])
+    sql = rc.to_sql(rc.Forest((tree,) * 3, tree.schema), engine.dialect)
+    with pytest.raises(rc.RulecraftError, match=r"Column x is not a number|12%"):
+        engine.evaluate(sql, table)

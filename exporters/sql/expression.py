@@ -46,7 +46,7 @@ def to_sql(
         sql = cases.route(model, wanted, cases.refusals)
     else:
         assert isinstance(wanted, Computed)
-        sql = guarded(_forest_sql(model, cases, wanted), cases.refusals)
+        sql = _forest_sql(model, cases, wanted)
     if check_size:
         check_terms(sql, spoken)
     return finish(sql, spoken, check_size)
@@ -58,7 +58,9 @@ def _forest_sql(forest: Forest, cases: Cases, output: Computed) -> str:
     def leaf_value(i: int, k: int) -> str:
         # In a mean, one class's probability needs no other's.
         needed = adds or output.place in (None, k)
-        return cases.route(forest.trees[i], Probability(k)) if needed else ""
+        # Spark cannot compile a long sum inside a CASE, so the first tree carries the refusals.
+        refusals = () if i else cases.refusals
+        return guarded(cases.route(forest.trees[i], Probability(k)), refusals) if needed else ""
 
     def answer(scores: Sequence[str], share: Share) -> str:
         return output.of_scores(forest, scores, arithmetic(dialect, share))[0]

@@ -34,7 +34,7 @@ IN_PYTHON = {
 IN_SYMPY = {"a dropped guard": (r"isnan\(income\)", "False")}
 IN_SQL = {
     "a dropped NULL guard": (
-        r" OR \S+ IS NULL|(?<=30\.125), (1|TRUE)(?=\))",
+        r" OR (?:\S+|try_cast\(\S+ AS DOUBLE\)) IS NULL|(?<=30\.125), (1|TRUE)(?=\))",
         lambda m: ", NULL" * bool(m[1]),
     ),
     "a case-blind comparison": (r"WHEN .*home.* = 'rent'", "WHEN lower(home) = 'rent'"),
