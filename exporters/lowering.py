@@ -14,7 +14,7 @@ from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.outputs import Answer, Output, exactly
 from rulecraft.model.questions import Groups, IsMissing, conditions
 from rulecraft.model.schema import Bound, Category, Column, Schema
-from rulecraft.model.spellings import holds_text
+from rulecraft.model.spellings import missing_texts
 from rulecraft.model.tree import Tree
 
 
@@ -90,7 +90,7 @@ def lower_condition(
 def _spelled(test: Test) -> Test:
     """The test of a category with every spelling of its members, and of a gap where gaps pass."""
     column = test.column
-    gaps = column.missing if holds_text(column) else ()
+    gaps = missing_texts(column)
     if isinstance(test, NullTest) and gaps:
         return Membership(column, test.negated, gaps, not test.negated)
     if not isinstance(test, Membership) or not (gaps or column.spellings):

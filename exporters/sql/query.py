@@ -114,19 +114,19 @@ def _query(
         for sql in concat(stage.values() for _, stage in stages):
             check_terms(sql, dialect)
     # One filter serves every output, and no engine skips it as it may skip an unused column.
-    checked = guarded(dialect.booleans[True], cases.refusals) if cases.refusals else ""
-    checks = [checked and f"{BREAK}WHERE {checked}", *[""] * len(stages)]
+    where = (
+        f"{BREAK}WHERE {guarded(dialect.booleans[True], cases.refusals)}" if cases.refusals else ""
+    )
     titles, parts = Namer(model, [table]), []
     for i, (title, stage) in enumerate(stages[:-1]):
         narrows = kept is not None and i == len(cleaning)
         carried = (kept or []) if narrows else [dialect.everything.format(source)]
-        select = _select([*_aliased(stage, dialect), *carried], source) + checks[i]
-        source = titles.fresh(title)
+        select = _select([*_aliased(stage, dialect), *carried], source) + where
+        source, where = titles.fresh(title), ""
         fence = BREAK + dialect.fence if dialect.fence else ""
         parts.append(f"{source} AS ({indented(select + fence)}{BREAK})")
     opening = f"WITH {f',{BREAK}'.join(parts)}{BREAK}" if parts else ""
-    last = _select(_last_items(stages, names, kept, source, dialect), source)
-    return opening + last + checks[len(parts)]
+    return opening + _select(_last_items(stages, names, kept, source, dialect), source) + where
 
 
 def _kept(keep: Sequence[str], dialect: Dialect) -> list[str]:
@@ -141,15 +141,14 @@ def _kept(keep: Sequence[str], dialect: Dialect) -> list[str]:
 def _cleaned(cases: Cases, namer: Namer) -> tuple[Cases, list[Stage]]:
     """Convert each number once, with NULL for NaN, where the query can drop such columns again."""
     dialect, subjects, stage = cases.dialect, dict(cases.subjects), {}
+    ignores_case = dialect.same_name("a") == dialect.same_name("A")
     for name, subject in cases.subjects.items() if dialect.all_except else ():
         if subject.is_double:
             alias, nan = namer.fresh("", name), subject.nan
             present = nan and nan.absent.format(subject.sql)
             stage[alias] = f"CASE WHEN {present} THEN {subject.sql} END" if nan else subject.sql
             # With its leading underscore the name is no keyword.
-            bare = re.fullmatch(r"_\w+", alias, re.ASCII) and dialect.same_name(
-                "a"
-            ) == dialect.same_name("A")
+            bare = ignores_case and re.fullmatch(r"_\w+", alias, re.ASCII)
             subjects[name] = evolve(
                 subject, sql=alias if bare else quote(alias, dialect), nan=None, null_with=""
             )

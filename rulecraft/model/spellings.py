@@ -77,6 +77,11 @@ def with_null_as_loaded(question: Groups, column: Column) -> Groups:
     return evolve(question, missing=next(holding, question.unseen))
 
 
+def missing_texts(column: Column) -> tuple[str, ...]:
+    """The gaps that a test of text must list. In other columns they never reach a test."""
+    return column.missing if holds_text(column) else ()
+
+
 def missing_numbers(column: Column) -> tuple[float, ...]:
     """The codes for a missing value, such as -999, that a loader reads as numbers."""
     numbers = (float(text) for text in column.missing if _NUMERAL.fullmatch(text.strip()))

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, astuple, evolve
+from attrs import asdict, astuple
 from toolz import valfilter
 
 from rulecraft.errors import RulecraftError
@@ -156,9 +156,13 @@ def _read_model(document: Fields) -> Model:
 
 
 def _read_column(record: Fields) -> Column:
-    name, kind, categories, *flags = (record[each] for each in _FIRST_COLUMN_FIELDS)
-    return evolve(
-        Column(name, kind, _list(categories), *flags),
+    name, kind, categories, has_missing, monotone = (record[each] for each in _FIRST_COLUMN_FIELDS)
+    return Column(
+        name,
+        kind,
+        _list(categories),
+        has_missing,
+        monotone,
         open_ended=record.get("open_ended", False),
         spellings={**record.get("spellings", {})}.items(),
         missing=_list(record.get("missing", ())),

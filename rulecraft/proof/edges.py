@@ -18,7 +18,7 @@ from rulecraft.model.schema import (
     instant_at,
     microseconds,
 )
-from rulecraft.model.spellings import holds_text, missing_numbers
+from rulecraft.model.spellings import missing_numbers, missing_texts
 
 # A value, the branch that it takes, and a branch that a faulty export might send it down.
 Probe = tuple[Value, int, int]
@@ -36,7 +36,7 @@ _ACCENTED = str.maketrans("aceinouyACEINOUY", "áçéíñóúýÁÇÉÍÑÓÚÝ"
 def probes(question: Question, column: Column) -> Iterator[Probe]:
     """The values on each edge of a question. NaN is among them as well as None."""
     gaps: list[Value] = [None, math.nan] if column.kind == "number" else [None]
-    gaps += missing_numbers(column) if column.kind == "number" else _missing_texts(column)
+    gaps += missing_numbers(column) if column.kind == "number" else missing_texts(column)
     match question:
         case Threshold(_, at_most, missing):
             yield at_most, 0, 1
@@ -104,7 +104,7 @@ def _category_probes(question: Groups, column: Column) -> Iterator[Probe]:
     branch_of = {value: i for i, group in enumerate(question.groups) for value in group}
     rivals = sorted({question.unseen, *range(min(len(question.groups), _RIVALS))})
     respelled = ((a, i) for c, i in branch_of.items() for a in column.aliases.get(c, ()))
-    branch_of |= dict(respelled) | dict.fromkeys(_missing_texts(column), question.missing)
+    branch_of |= dict(respelled) | dict.fromkeys(missing_texts(column), question.missing)
     elsewhere = islice((each for each in column.categories if each not in branch_of), 1)
     others = [*elsewhere, unseen(column), *_mistaken_for_missing(column), None]
     for value in dict.fromkeys([*branch_of, *others]):
@@ -114,10 +114,6 @@ def _category_probes(question: Groups, column: Column) -> Iterator[Probe]:
         for value in _look_alikes(group):
             if (own := branch_of.get(value, question.unseen)) != branch:
                 yield value, own, branch
-
-
-def _missing_texts(column: Column) -> tuple[str, ...]:
-    return column.missing if holds_text(column) else ()
 
 
 def _mistaken_for_missing(column: Column) -> list[Category]:

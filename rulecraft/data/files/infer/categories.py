@@ -12,12 +12,7 @@ from rulecraft.data.files.options import file_option
 from rulecraft.data.table import Series, loose_spelling
 from rulecraft.errors import warn
 from rulecraft.model.schema import Category, Column
-
-# What pandas' read_csv reads as missing by default.
-_PANDAS_GAPS = frozenset(
-    {"", "#N/A", "#N/A N/A", "#NA", "<NA>", "N/A", "NA", "n/a", "NULL", "null", "None"}
-    | {"NaN", "-NaN", "nan", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
-)
+from rulecraft.model.spellings import READ_AS_NULL
 
 
 def with_missing(series: Series, texts: Iterable[str]) -> Series:
@@ -52,7 +47,7 @@ def text_categories(column: TextColumn) -> Series:
 def _alike_gaps(column: TextColumn) -> frozenset[str]:
     """The texts that pandas would all load as one missing value, if there are several."""
     texts, options = list(map(str.strip, column.raw)), column.options
-    found = _PANDAS_GAPS.intersection(texts)
+    found = READ_AS_NULL.intersection(texts)
     is_named = isinstance(options.missing, dict) and column.name in options.missing
     if len(found) < 2 or is_named or not column.declared.isdisjoint(["", *texts]):
         return frozenset()

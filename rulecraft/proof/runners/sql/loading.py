@@ -7,13 +7,14 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from rulecraft.data.files.engine import connect
 from rulecraft.data.table import Table
 from rulecraft.database.connect.connection import Connection, as_connection, one_line_errors
 from rulecraft.exporters.sql.dialects import dialect_named
 from rulecraft.model.forest import Model
-from rulecraft.proof.comparison import Answers, RowBatches, Run
+from rulecraft.proof.comparison import RowBatches, Run
 from rulecraft.proof.runners.sql.queries import Query, carried_names
-from rulecraft.proof.runners.sql.running import embedded, renaming
+from rulecraft.proof.runners.sql.running import answers_in, embedded, renaming
 
 
 def on_file(
@@ -30,8 +31,7 @@ def on_file(
             place = result.names.index(number)
             rows = sorted(result.rows, key=lambda row: row[place])
             part = batch.at([row[place] - batch.numbers[0] for row in rows])
-            places = query.locate(result.names)
-            yield Answers(part, {output: [r[i] for r in rows] for output, i in places.items()})
+            yield answers_in(part, query, result.names, rows)
 
 
 @contextmanager
@@ -48,11 +48,9 @@ def _loaded(name: str, model: Model, table: Table) -> Iterator[Connection]:
             connection.native.executemany(f"INSERT INTO cells VALUES ({marks})", rows)
             yield connection
         return
-    import duckdb
-
     with (
         TemporaryDirectory() as folder,
-        closing(duckdb.connect(config={"temp_directory": ""})) as db,
+        closing(connect()) as db,
     ):
         path = Path(folder, "cells.csv")
         with path.open("w", encoding="utf-8", newline="") as file:

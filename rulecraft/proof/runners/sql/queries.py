@@ -67,12 +67,11 @@ def held_outputs(
     model: Model, outputs: Sequence[Output], names: Sequence[str]
 ) -> dict[Output, int]:
     """The position of each output that a table has, beside a prediction with the same prefix."""
-    every = outputs_of(model)
-    for prefix in sorted(match[1] for match in map(_PREFIXED.fullmatch, names) if match):
-        named = zip(every, output_names(model, None, prefix).all, strict=True)
-        held = {output: names.index(name) for output, name in named if name in names}
+    for prefix in sorted(_prefixes(names)):
+        named = _named(model, prefix)
+        held = {output: names.index(name) for output, name in named.items() if name in names}
         # A lone prediction with a prefix may well be another model's.
-        if not prefix or len(held) == len(every):
+        if not prefix or len(held) == len(named):
             return {output: held[output] for output in outputs if output in held}
     return {}
 
@@ -179,12 +178,19 @@ def _bare(name: str) -> str:
     return name.strip('"`[]').lower()
 
 
+def _prefixes(names: Sequence[str]) -> list[str]:
+    return [match[1] for match in map(_PREFIXED.fullmatch, names) if match]
+
+
+def _named(model: Model, prefix: str) -> dict[Output, str]:
+    return dict(zip(outputs_of(model), output_names(model, None, prefix).all, strict=True))
+
+
 def _locate(model: Model, outputs: Sequence[Output], names: Sequence[str]) -> dict[Output, int]:
     """The position of each output, under the prefix that the prediction's name has."""
-    prefixes = [match[1] for match in map(_PREFIXED.fullmatch, names) if match]
     absent = []
-    for prefix in [*prefixes, ""]:
-        wanted = dict(zip(outputs_of(model), output_names(model, None, prefix).all, strict=True))
+    for prefix in [*_prefixes(names), ""]:
+        wanted = _named(model, prefix)
         lacking = [wanted[output] for output in outputs if wanted[output] not in names]
         if not lacking:
             return {output: names.index(wanted[output]) for output in outputs}

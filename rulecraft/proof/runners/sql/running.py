@@ -57,7 +57,7 @@ def on_rows(
             intact = [i for i, n in enumerate(numbers) if _arrived(rows[n], returned[i], dialect)]
             answered += len(intact)
             part = batch.at([numbers[i] for i in intact])
-            yield _answers(part, query, result.names, [result.rows[i] for i in intact])
+            yield answers_in(part, query, result.names, [result.rows[i] for i in intact])
         yield Answers(batch.at([]), {}, skipped=len(rows) - answered)
 
 
@@ -73,7 +73,7 @@ def on_table(
             rows = _carried(model, result)[1]
             batch = RowBatch("row", range(done + 1, done + 1 + len(rows)), rows)
             done += len(rows)
-            yield _answers(batch, query, result.names, result.rows)
+            yield answers_in(batch, query, result.names, result.rows)
 
 
 def stored_answers(
@@ -127,6 +127,6 @@ def _arrived(sent: Row, returned: Row, dialect: Dialect) -> bool:
     return sent == returned or all(arrived(*pair, dialect) for pair in pairs)
 
 
-def _answers(batch: RowBatch, query: Query, names: Sequence[str], rows: Sequence[Any]) -> Answers:
+def answers_in(batch: RowBatch, query: Query, names: Sequence[str], rows: Sequence[Any]) -> Answers:
     places = query.locate(names)
     return Answers(batch, {output: [row[i] for row in rows] for output, i in places.items()})
