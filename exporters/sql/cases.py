@@ -56,8 +56,7 @@ class Cases:
         Outside a forest, comments give the rows behind each answer.
         """
         branches = lower(tree, output, _SPARE_NESTING)
-        reads = any(each.sql.startswith("CASE") for each in self.subjects.values())
-        self._check_nesting(branches.nesting + self.in_forest + reads)
+        self._check_nesting(branches.nesting + self.in_forest)
 
         def ending(end: Branches) -> str:
             note = "" if self.in_forest else end.support
@@ -84,7 +83,10 @@ class Cases:
 
     def _check_nesting(self, nesting: int) -> None:
         limit = self.dialect.most_nesting
-        if limit and nesting > limit:
+        if not limit:
+            return
+        nesting += any(each.sql.startswith("CASE") for each in self.subjects.values())
+        if nesting > limit:
             raise RulecraftError(
                 f"{self.dialect.title} nests CASE {limit} deep at most, and this model needs "
                 f"{nesting}. A tree of fewer than {2**limit:,} leaves always fits."

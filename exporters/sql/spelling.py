@@ -202,7 +202,7 @@ class Subject:
     def _as_digit(self, texts: Sequence[Category]) -> list[str]:
         """Where booleans are 0 and 1, those are two more spellings of no and yes."""
         column, dialect = self.column, self.dialect
-        if not (dialect.booleans_are_digits and column.missing and loaded_as(column) is bool):
-            return []
-        digits = {"false": "0", "true": "1"}
-        return [literal(digit, dialect) for word, digit in digits.items() if word in texts]
+        digits = [digit for word, digit in (("false", "0"), ("true", "1")) if word in texts]
+        # `loaded_as` may read every category, so it is asked last.
+        wanted = digits and dialect.booleans_are_digits and column.missing
+        return [literal(d, dialect) for d in digits] if wanted and loaded_as(column) is bool else []

@@ -16,7 +16,7 @@ from rulecraft.exporters.sympy_parts import constant
 from rulecraft.model.arithmetic import Arithmetic
 from rulecraft.model.cells import integer_name, reader_arguments, reader_for
 from rulecraft.model.forest import Model, require_model, scores_of
-from rulecraft.model.outputs import Computed, OutputName, Probability, output_named
+from rulecraft.model.outputs import Computed, Output, OutputName, Probability, output_named
 from rulecraft.model.schema import TEMPORAL_KINDS, Column, Label, microseconds
 from rulecraft.model.simplify import simplified
 from rulecraft.model.spellings import holds_text, missing_numbers
@@ -43,13 +43,16 @@ def to_sympy(
     """
     wanted = output_named(model, output, label)
     small = simplified(model, wanted)
+    subjects = {column.name: _subject(column) for column in small.tested_columns}
+
+    def piecewise(tree: Tree, giving: Output) -> Expression:
+        return _piecewise(lower(tree, giving), subjects)
+
     if isinstance(small, Tree):
-        return _piecewise(lower(small, wanted))
+        return piecewise(small, wanted)
     if not isinstance(wanted, Computed):
-        return parts.RuleIds(*(_piecewise(lower(tree, wanted)) for tree in small.trees))
-    scores = scores_of(
-        small, lambda i, k: _piecewise(lower(small.trees[i], Probability(k))), _FLOAT64
-    )
+        return parts.RuleIds(*(piecewise(tree, wanted) for tree in small.trees))
+    scores = scores_of(small, lambda i, k: piecewise(small.trees[i], Probability(k)), _FLOAT64)
     return wanted.of_scores(small, scores, _FLOAT64)[0]
 
 
@@ -73,14 +76,16 @@ def _value(column: Column, row: Mapping[Any, Any]) -> object:
     return parts.Constant(value) if isinstance(value, str | date) else value
 
 
-def _piecewise(branches: Branches) -> Expression:
+def _piecewise(branches: Branches, subjects: Mapping[str, Expression]) -> Expression:
     last = constant(branches.answer)
-    pairs = [(_piecewise(then), _test(test)) for test, then in branches.cases]
+    pairs = [
+        (_piecewise(then, subjects), _test(test, subjects[test.column.name]))
+        for test, then in branches.cases
+    ]
     return parts.Piecewise(*pairs, (last, True)) if pairs else last
 
 
-def _test(test: Test) -> Expression:
-    subject = _subject(test.column)
+def _test(test: Test, subject: Expression) -> Expression:
     match test:
         case NullTest(column, negated):
             is_number = column.kind == "number" or column.kind in TEMPORAL_KINDS

@@ -11,7 +11,7 @@ from rulecraft.data.encode import from_codes, from_values
 from rulecraft.data.table import Series, Table, loose_spelling, recode
 from rulecraft.errors import RulecraftError, unknown
 from rulecraft.model.cells import reader_arguments, reader_for
-from rulecraft.model.schema import CATEGORY_KINDS, KIND_IN_WORDS, Category, Column
+from rulecraft.model.schema import CATEGORY_KINDS, KIND_IN_WORDS, Column
 from rulecraft.model.spellings import READ_AS_NULL, holds_text, missing_numbers
 
 _ALSO_READ_AS = {("boolean", "number"), ("date", "timestamp"), ("timestamp", "date")}
@@ -98,11 +98,11 @@ def _converted(series: Series, column: Column) -> Series:
 
 
 def _recoded(series: Series, column: Column) -> Series:
-    meant: dict[Category, Category | None] = {
-        alias: category for category, aliases in column.aliases.items() for alias in aliases
-    }
-    meant |= dict.fromkeys(column.missing if holds_text(column) else missing_numbers(column))
-    levels = [meant.get(each, each) for each in series.column.categories]
+    gaps = set(column.missing if holds_text(column) else missing_numbers(column))
+    levels = [
+        None if each in gaps else column.alias_of.get(each, each)
+        for each in series.column.categories
+    ]
     unseen = tuple(each for each in levels if each is not None and each not in column.codes)
     wider = evolve(column, categories=column.categories + unseen) if unseen else column
     codes = [np.nan if each is None else wider.codes[each] for each in levels]

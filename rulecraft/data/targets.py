@@ -29,7 +29,7 @@ class Target:
 
 @frozen(eq=False)
 class _NamedValues:
-    """What is left of the values that a user passed, and the name that they came with."""
+    """Values that a user passed, already encoded, and the name that they came with."""
 
     series: Series
     name: object
@@ -62,7 +62,10 @@ def labelled(
         return series if (wanted, hoped) == (name, like) else table.read(wanted, hoped)
 
     if known.all() or not known.any():
-        return evolve(table, read=read), target, weights
+        encoded = (
+            target if name is not None else _NamedValues(series, getattr(target, "name", None))
+        )
+        return evolve(table, read=read), encoded, weights
     note_unlabelled(name, int((~known).sum()), table.n_rows)
 
     def kept(reference: object, role: str, hoped: Column | None) -> object:

@@ -87,6 +87,11 @@ class Column:
         pairs = groupby(1, self.spellings).items()
         return MappingProxyType({c: tuple(type(c)(text) for text, _ in ps) for c, ps in pairs})
 
+    @cached_property
+    def alias_of(self) -> Mapping[Category, Category]:
+        """The category that each of the `aliases` stands for."""
+        return MappingProxyType({a: c for c, aliases in self.aliases.items() for a in aliases})
+
     def in_order(self, categories: Iterable[Category]) -> tuple[Category, ...]:
         """Some of this column's categories, or booleans, in the column's order."""
         return tuple(sorted(categories, key=self.codes.__getitem__ if self.categories else None))
