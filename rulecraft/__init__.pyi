@@ -50,6 +50,8 @@ from rulecraft.model.questions import Threshold as Threshold
 from rulecraft.model.questions import conditions as conditions
 from rulecraft.model.schema import Column as Column
 from rulecraft.model.schema import Schema as Schema
+from rulecraft.model.scorecard import CardRule as CardRule
+from rulecraft.model.scorecard import Scorecard as Scorecard
 from rulecraft.model.simplify import simplify as simplify
 from rulecraft.model.storage import load as load
 from rulecraft.model.storage import save as save

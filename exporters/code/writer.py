@@ -102,8 +102,8 @@ class Writer(ABC):
         """Name the result of `_scores`, or of the arithmetic: `_add`, `_exp` or `max`."""
 
     @abstractmethod
-    def vote(self, merits: Sequence[str]) -> tuple[Lines, str]:
-        """Statements, and then an expression for the first class with the largest merit."""
+    def vote(self, labels: Sequence[Label], merits: Sequence[str]) -> tuple[Lines, str]:
+        """Statements, and then an expression for the first label with the largest merit."""
 
     @abstractmethod
     def leaves(self, calls: Sequence[tuple[str, Sequence[str]]]) -> Lines:
@@ -243,8 +243,8 @@ class _Steps:
             arguments.append(self.writer.leaf_values(terms[-1].k, run))
         return self._call("total", "_add", arguments)
 
-    def _vote(self, _: Sequence[Label], merits: Sequence[Term]) -> Term:
-        lines, code = self.writer.vote([merit.code for merit in merits])
+    def _vote(self, labels: Sequence[Label], merits: Sequence[Term]) -> Term:
+        lines, code = self.writer.vote(labels, [merit.code for merit in merits])
         self.lines += lines
         return Term(code)
 

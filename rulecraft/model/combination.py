@@ -5,13 +5,14 @@ or one number) and the *merits* (a number for each class, of which the largest n
 """
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Literal, TypeVar, get_args
+from math import copysign, log
+from typing import ClassVar, Literal, TypeVar, cast, get_args
 
 from attrs import frozen
 
 from rulecraft.errors import RulecraftError
-from rulecraft.model.arithmetic import Arithmetic, total
-from rulecraft.model.schema import Schema, are_floats
+from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic, total
+from rulecraft.model.schema import Label, Schema, are_floats
 
 T = TypeVar("T")
 
@@ -58,16 +59,22 @@ class Mean:
 
         return [merit(answer) for answer in range(len(savings))]
 
+    def against(self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]) -> list[T]:
+        """Two merits, of which the second is larger where class k is likelier than the cutoff."""
+        return [using.number(cutoff), scores[k]]
+
 
 @frozen
 class Sum:
     """Scores start at `base`, and regression tree i adds to score `i % len(base)`.
 
-    There is a score for each class under the softmax link, and otherwise just one.
+    There is a score for each class under the softmax link, and otherwise just one. Under the
+    logistic link, that is the log odds of the class at position `odds_of`.
     """
 
     link: Link
     base: tuple[float, ...]
+    odds_of: int = 1
 
     adds: ClassVar[bool] = True
 
@@ -82,8 +89,9 @@ class Sum:
         sized = type(self.base) is tuple and len(self.base) == (
             n_classes if link == "softmax" else 1
         )
-        if not (fits and sized and are_floats(self.base)) or schema.costs:
-            raise RulecraftError(f"The {link} link does not fit the classes, costs or base scores.")
+        has_side = type(self.odds_of) is int and self.odds_of in (0, 1)
+        if not (fits and sized and has_side and are_floats(self.base)):
+            raise RulecraftError(f"The {link} link does not fit the classes or base scores.")
         return Schema(schema.columns, schema.target)
 
     def score(self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> T:
@@ -98,7 +106,7 @@ class Sum:
             case "exp":
                 return [using.exp(scores[0])]
             case "logistic":
-                powers = scores[0], using.subtract(zero, scores[0])
+                powers = [scores[0], using.subtract(zero, scores[0])][:: 2 * self.odds_of - 1]
                 return [using.divide(one, using.add([one, using.exp(power)])) for power in powers]
             case "softmax":
                 # Subtracting the top score changes no ratio, and keeps exp from overflowing.
@@ -108,9 +116,47 @@ class Sum:
                 return [using.divide(each, whole) for each in odds]
 
     def merits(self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
-        """The scores themselves, since `exp` rounds differently on each platform."""
-        return [using.number(0.0), scores[0]] if self.link == "logistic" else scores
+        """The scores themselves wherever they can serve, since `exp` differs between platforms."""
+        if schema.costs and not (self.link == "logistic" and _are_penalties(schema)):
+            return MEAN.merits(schema, using.share("share", self.values(scores, using)), using)
+        if self.link != "logistic":
+            return scores
+        # A label pays where its odds pass the ratio of what the two mistakes cost.
+        own, costs = self.odds_of, schema.costs or ((0.0, 1.0), (1.0, 0.0))
+        even = log(costs[1 - own][own]) - log(costs[own][1 - own])
+        return [using.number(even), scores[0]][:: 2 * own - 1]
+
+    def against(self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]) -> list[T]:
+        if self.link == "softmax":
+            return [using.number(log_odds(cutoff)), using.subtract(scores[k], scores[1 - k])]
+        if k == self.odds_of:
+            return [using.number(log_odds(cutoff)), scores[0]]
+        return [scores[0], using.number(0.0 - log_odds(cutoff))]
 
 
 Combination = Mean | Sum
 MEAN = Mean()
+
+
+def label_of(
+    combination: Combination, schema: Schema, scores: Sequence[T], using: Arithmetic[T]
+) -> T:
+    """The class with the largest merit or, under a cutoff, the positive one above it."""
+    if schema.cutoff is None:
+        return using.vote(schema.classes, combination.merits(schema, scores, using))
+    k = schema.classes.index(cast(Label, schema.positive))
+    labels = schema.classes[1 - k], schema.classes[k]
+    return using.vote(labels, combination.against(k, schema.cutoff, scores, using))
+
+
+def log_odds(probability: float) -> float:
+    """The logit, finite at both ends so that every target can write it."""
+    if not 0 < probability < 1:
+        return copysign(EXP_LIMIT, probability - 0.5)
+    return log(probability / (1 - probability))
+
+
+def _are_penalties(schema: Schema) -> bool:
+    """Whether, of two classes, each mistake costs something and a right answer nothing."""
+    (right, wrong), (also_wrong, also_right) = schema.costs
+    return right == also_right == 0 < min(wrong, also_wrong)

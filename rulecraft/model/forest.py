@@ -11,6 +11,7 @@ from rulecraft.model.arithmetic import Arithmetic
 from rulecraft.model.combination import MEAN, Combination, Sum
 from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.schema import Column, Label, Schema, are_floats, as_tuple
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.text import plural
 from rulecraft.model.tree import Tree
 from rulecraft.support.options import as_typed
@@ -70,7 +71,9 @@ class Forest:
         return f"<Forest for {self.schema.target or 'the target'!r}: {size}, depth {self.depth}>"
 
 
-Model = Tree | Forest
+# A model that combines the answers of several trees.
+Ensemble = Forest | Scorecard
+Model = Tree | Ensemble
 
 
 def scores_of(model: Model, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> list[T]:
@@ -84,7 +87,7 @@ def require_model(model: object) -> None:
     """Refuse an argument that is no model, as when the data was passed first."""
     if not isinstance(model, Model):
         raise RulecraftError(
-            f"Expected a Tree or a Forest as the first argument, not {type(model).__name__}. "
+            f"Expected a model as the first argument, not {type(model).__name__}. "
             "Get one from fit, build, load or from_model."
         )
 
@@ -93,7 +96,7 @@ def require_tree(model: object, action: str) -> Tree:
     """The model, if it is a single tree, for an action that makes no sense on a forest."""
     require_model(model)
     if not isinstance(model, Tree):
-        raise RulecraftError(f"{action} takes a single tree, not a forest.")
+        raise RulecraftError(f"{action} takes a single tree, not a {type(model).__name__.lower()}.")
     return model
 
 

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.model.arithmetic import Arithmetic
+from rulecraft.model.combination import label_of
 from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.nodes import Leaf
 from rulecraft.model.schema import Label, Schema
@@ -67,7 +68,7 @@ class Prediction(Computed):
     def of_scores(self, model: Model, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         if not model.classes:
             return model.combination.values(scores, using)
-        return [using.vote(model.classes, model.combination.merits(model.schema, scores, using))]
+        return [label_of(model.combination, model.schema, scores, using)]
 
     def title(self, model: Model) -> str:
         return "the prediction"

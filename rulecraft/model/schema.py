@@ -103,12 +103,20 @@ class Schema:
 
     `classes` is sorted, and empty for regression. `costs[i][j]` is the cost of answering class j
     when the truth is class i; without costs every mistake costs the same.
+
+    `positive` is the class of interest, if the user named one. Of two classes it is the label where
+    its probability is above `cutoff`, if there is one, whatever the costs. `weights` names the
+    column that weighed the training rows, and `poisson` says that the target is a count or a rate.
     """
 
     columns: tuple[Column, ...] = field(converter=as_tuple)
     target: str | None = None
     classes: tuple[Label, ...] = field(default=(), converter=as_tuple)
     costs: tuple[tuple[float, ...], ...] = ()
+    positive: Label | None = None
+    cutoff: float | None = None
+    weights: str | None = None
+    poisson: bool = False
 
     def __attrs_post_init__(self) -> None:
         if fault := next(filter(None, map(_column_fault, self.columns)), None) or _fault(self):
@@ -236,4 +244,19 @@ def _fault(schema: Schema) -> str | None:
     )
     if not (square and are_floats(concat(costs), 0)):
         return "The costs must be a tuple of floats, zero or more, for each pair of classes."
-    return None
+    if schema.weights is not None and not _is_text(schema.weights):
+        return f"The weights' name must be valid text, not {schema.weights!r:.80}."
+    if type(schema.poisson) is not bool or (schema.poisson and classes):
+        return "poisson must be True or False, and False for classes."
+    return _event_fault(schema)
+
+
+def _event_fault(schema: Schema) -> str | None:
+    classes, positive = schema.classes, schema.positive
+    if positive is not None and not (positive in classes and type(positive) is type(classes[0])):
+        return f"The positive class {positive!r:.80} is not one of the classes {classes!r:.200}."
+    if schema.cutoff is None:
+        return None
+    if positive is None or len(classes) != 2:
+        return "A cutoff needs two classes, of which one is the positive class."
+    return None if are_floats([schema.cutoff], 0, 1) else "A cutoff must be a float from 0 to 1."

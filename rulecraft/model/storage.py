@@ -26,6 +26,7 @@ VERSION = 2
 Fields = dict[str, Any]
 
 _FIRST_COLUMN_FIELDS = ("name", "kind", "categories", "has_missing", "monotone")
+_ADDED = ("positive", "cutoff", "weights", "poisson")
 _ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
 _QUESTIONS: dict[str, Any] = {ask: kind for kind, ask in _ASKS.items()}
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
@@ -67,6 +68,7 @@ def to_json(model: Model) -> str:
     schema = model.schema
     head: Fields = {"format": FORMAT, "version": VERSION, "model": type(model).__name__.lower()}
     head |= {"target": schema.target, "classes": schema.classes, "costs": schema.costs}
+    head |= asdict(schema, filter=lambda f, value: f.name in _ADDED and value is not f.default)
     if isinstance(model, Forest):
         head["boosting"] = model.boosting and asdict(model.boosting)
         head["oob_score"] = model.oob_score
@@ -142,14 +144,17 @@ def _answer_record(node: Node) -> Fields:
 def _read_model(document: Fields) -> Model:
     columns = list(map(_read_column, document["columns"]))
     costs = tuple(map(_floats, document["costs"]))
-    schema = Schema(columns, document["target"], _list(document["classes"]), costs)
+    added = {name: document[name] for name in _ADDED if name in document}
+    if added.get("cutoff") is not None:
+        added["cutoff"] *= 1.0
+    schema = Schema(columns, document["target"], _list(document["classes"]), costs, **added)
     if document["model"] == "tree":
         (records,) = document["trees"]
         return _read_tree(records, schema)
     if document["model"] != "forest":
         raise ValueError("the model is neither a tree nor a forest")
     fields = document["boosting"]
-    combination = MEAN if fields is None else Sum(fields["link"], _floats(fields["base"]))
+    combination = MEAN if fields is None else Sum(**fields | {"base": _floats(fields["base"])})
     members = combination.member_schema(schema)
     trees = tuple(_read_tree(records, members) for records in document["trees"])
     return Forest(trees, schema, combination, document["oob_score"])

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from rulecraft.model.arithmetic import FLOATS
 from rulecraft.model.checks import check_tree
-from rulecraft.model.combination import MEAN, Mean
+from rulecraft.model.combination import MEAN, Mean, label_of
 from rulecraft.model.nodes import Leaf, Node, Split, fold_node, leaves, levels, walk
 from rulecraft.model.schema import Column, Label, Schema
 from rulecraft.model.text import (
@@ -81,7 +81,7 @@ class Tree:
             return node.value[0]
         if isinstance(node, Leaf) and node.label is not None:
             return node.label
-        label: Label = FLOATS.vote(self.classes, MEAN.merits(self.schema, node.value, FLOATS))
+        label: Label = label_of(MEAN, self.schema, node.value, FLOATS)
         return label
 
     def show_answer(self, node: Node) -> str:

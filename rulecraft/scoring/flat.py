@@ -12,7 +12,7 @@ from attrs import frozen
 from toolz import concat
 
 from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic
-from rulecraft.model.combination import MEAN
+from rulecraft.model.combination import MEAN, label_of
 from rulecraft.model.forest import Model
 from rulecraft.model.nodes import Leaf, Split, levels
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
@@ -84,9 +84,7 @@ class FlatModel:
         """What each leaf of a single tree answers."""
         if not self.schema.classes:
             return np.asarray(self.values[0])
-        labels = ARRAYS.vote(
-            self.schema.classes, MEAN.merits(self.schema, list(self.values), ARRAYS)
-        )
+        labels = label_of(MEAN, self.schema, list(self.values), ARRAYS)
         for i in [i for i, leaf in enumerate(self.leaves) if leaf.label is not None]:
             labels[i] = self.leaves[i].label
         return labels

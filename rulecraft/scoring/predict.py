@@ -29,7 +29,7 @@ Gather = Callable[[int, int], tuple[Array, int, Array]]
 def predict(model: Model, data: object, *, threads: int | None = None) -> Array:
     """The label or number that the model gives each row."""
     require_model(model)
-    if isinstance(model, Forest):
+    if not isinstance(model, Tree):
         return for_each_row(model, data, lambda at: _combined(model, Prediction(), at)[0], threads)
     answers = flat(model).predictions
     return for_each_row(model, data, lambda leaves: answers.take(leaves[0]), threads)
@@ -125,7 +125,7 @@ def _read_only(view: Array) -> Array:
     return view
 
 
-def _combined(model: Forest, output: Computed, leaves: Array) -> Sequence[Array]:
+def _combined(model: Model, output: Computed, leaves: Array) -> Sequence[Array]:
     """An output's parts, from the leaves reached."""
     values = flat(model).values
     scores = scores_of(model, lambda tree, k: values[k].take(leaves[tree]), ARRAYS)

@@ -19,7 +19,7 @@ from rulecraft.model.arithmetic import EXP_LIMIT
 from rulecraft.model.cells import integer_name, reader_arguments, reader_for
 from rulecraft.model.forest import Forest, Model
 from rulecraft.model.outputs import Answer
-from rulecraft.model.schema import Category, Column, Value
+from rulecraft.model.schema import Category, Column, Label, Value
 from rulecraft.model.text import plural
 
 _RESERVED = frozenset([*text.KEYWORDS, "row", "isnan", "datetime", "bool", "float", "int", "str"])
@@ -136,7 +136,10 @@ class _Python(Writer):
         self.needs.add(function)
         return bracketed(INDENT, f"{name} = {function}(", arguments, ")")
 
-    def vote(self, merits: Sequence[str]) -> tuple[Lines, str]:
+    def vote(self, labels: Sequence[Label], merits: Sequence[str]) -> tuple[Lines, str]:
+        if len(labels) == 2:
+            first, second = map(literal, labels)
+            return [], f"{second} if {merits[1]} > {merits[0]} else {first}"
         return bracketed(INDENT, "merits = [", merits, "]"), "CLASSES[merits.index(max(merits))]"
 
     def leaves(self, calls: Sequence[tuple[str, Sequence[str]]]) -> Lines:

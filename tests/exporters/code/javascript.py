@@ -82,9 +82,9 @@ class JavaScript(Writer):
     def call(self, name, function, arguments):
         return [f"{INDENT}const {name} = {function}({', '.join(arguments)});"]
 
-    def vote(self, merits):
+    def vote(self, labels, merits):
         lines = [f"{INDENT}const merits = [{', '.join(merits)}];"]
-        return lines, "CLASSES[merits.indexOf(max(...merits))]"
+        return lines, f"[{', '.join(map(self.literal, labels))}][merits.indexOf(max(...merits))]"
 
     def leaves(self, calls):
         return self.give(INDENT, [f"{name}({', '.join(arguments)})" for name, arguments in calls])
