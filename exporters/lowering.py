@@ -87,6 +87,20 @@ def lower_condition(
             assert_never(condition)
 
 
+def lower_rule(conditions: Sequence[Condition], schema: Schema) -> tuple[Test, ...]:
+    """The tests that a scorecard's rule makes, in every spelling. A row must pass them all.
+
+    They are tried in turn: a test has no guard where the one before it has failed missing values.
+    """
+    tests: list[Test] = []
+    for condition in conditions:
+        column = schema.by_name[condition.column]
+        first, *_ = lower_condition(condition, column)
+        _, *rest = lower_condition(condition, column, present=not condition.missing)
+        tests += [_spelled(first), *rest]
+    return tuple(tests)
+
+
 def _spelled(test: Test) -> Test:
     """The test of a category with every spelling of its members, and of a gap where gaps pass."""
     column = test.column

@@ -25,11 +25,13 @@ from rulecraft.model.schema import (
     microseconds,
     position,
 )
+from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.stats import Counts, Moments, merged, no_rows
 from rulecraft.model.tree import Tree, explicit_ids
 
 KINDS = get_args(Kind)
-FOREST_STYLES = ("mean", "costs", "numbers", *get_args(Link))
+LINKS = get_args(Link)
+FOREST_STYLES = ("mean", "costs", "numbers", *LINKS)
 
 NAMES = (
     *("age", "income", "home", "x", "Score", "a_b", "a b", "2nd pay", "class", "float", "row"),
@@ -86,7 +88,7 @@ def random_forest(seed, *, style=None, n_trees=None, n_leaves=None, kinds=KINDS,
     costs = _costs(random, classes) if style == "costs" else ()
     schema = Schema(_columns(random, kinds, awkward), "target", classes, costs)
     combination = MEAN
-    if style in get_args(Link):
+    if style in LINKS:
         width = len(classes) if style == "softmax" else 1
         combination = Sum(style, tuple(_score(random) for _ in range(width)))
     members = combination.member_schema(schema)
@@ -96,6 +98,31 @@ def random_forest(seed, *, style=None, n_trees=None, n_leaves=None, kinds=KINDS,
         for _ in range(n_trees or random.choice([1, 2, 3, 3, 6, 9]))
     )
     return Forest(trees, schema, combination)
+
+
+def random_scorecard(seed, *, link=None, n_rules=None, kinds=KINDS, awkward=True):
+    """A valid scorecard. Consecutive seeds go through the links, unless `link` names one."""
+    random = Random(f"scorecard {seed}")
+    link = link or LINKS[seed % len(LINKS)]
+    count = 2 if link == "logistic" else None
+    classes = () if link in ("identity", "exp") else _classes(random, awkward, count)
+    costs = _costs(random, classes) if random.random() < 0.2 else ()
+    positive = random.choice(classes) if classes and random.random() < 0.5 else None
+    has_cutoff = positive is not None and len(classes) == 2 and random.random() < 0.5
+    cutoff = random.choice([0.5, random.random()]) if has_cutoff else None
+    schema = Schema(_columns(random, kinds, awkward), "target", classes, costs, positive, cutoff)
+    grower = _Grower(random, schema, awkward)
+    draw_stats = grower.counts if classes else grower.moments
+
+    def points():
+        return tuple(_score(random) for _ in range(len(classes) if link == "softmax" else 1))
+
+    n_rules = random.choice([0, 1, 2, 4, 4, 7, 7, 12, 20, 70]) if n_rules is None else n_rules
+    ids = sorted(random.sample(range(1, n_rules + 2), n_rules))
+    rules = [CardRule(i, grower.conjunction(), points(), draw_stats()) for i in ids]
+    stats = merged([draw_stats(), *(rule.stats for rule in rules)])
+    odds_of = random.randrange(2) if link == "logistic" else 1
+    return Scorecard(rules, schema, Sum(link, points(), odds_of), stats)
 
 
 def random_model(seed, **options):
@@ -243,6 +270,14 @@ class _Grower:
         stats = merged([child.stats for child in children])
         value = stats.estimate if stats.weight else children[0].value
         return Split(question, children, stats, value)
+
+    def conjunction(self):
+        """Conditions that some row meets, each on a column of its own."""
+        region = {}
+        for _ in range(self.random.choice([1, 1, 2, 2, 3, 4])):
+            condition = self.random.choice(conditions(self.question(3, region)))
+            region = narrow(region, condition) or region
+        return tuple(region.values())
 
     def question(self, most_branches, region):
         random = self.random

@@ -57,7 +57,7 @@ def _node_fault(node: Node, schema: Schema) -> str | None:
     classes = schema.classes
     if type(node) is not Leaf and type(node) is not Split:
         return f"A node must be a Leaf or a Split, not {node!r:.80}. To write a tree, use build."
-    if not _are_stats(node.stats, len(classes)):
+    if not are_stats(node.stats, len(classes)):
         return f"A node's statistics do not fit the target: {node.stats!r:.120}."
     value = node.value
     sized = type(value) is tuple and len(value) == (len(classes) or 1)
@@ -77,7 +77,7 @@ def _are_counts(numbers: Iterable[object]) -> bool:
     return all(type(x) is int and 0 <= x < 2**63 for x in numbers)
 
 
-def _are_stats(stats: Stats, n_classes: int) -> bool:
+def are_stats(stats: Stats, n_classes: int) -> bool:
     if isinstance(stats, Counts):
         return (
             type(stats.raw) is type(stats.weighted) is tuple

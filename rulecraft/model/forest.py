@@ -9,6 +9,7 @@ from attrs import field, frozen
 from rulecraft.errors import RulecraftError
 from rulecraft.model.arithmetic import Arithmetic
 from rulecraft.model.combination import MEAN, Combination, Sum
+from rulecraft.model.fingerprint import fingerprint
 from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.schema import Column, Label, Schema, are_floats, as_tuple
 from rulecraft.model.scorecard import Scorecard
@@ -65,6 +66,11 @@ class Forest:
         """The columns that scoring needs, in the schema's order."""
         names = {column.name for tree in self.trees for column in tree.tested_columns}
         return tuple(column for column in self.schema.columns if column.name in names)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Twelve digits that change with anything that decides an answer."""
+        return fingerprint(self)
 
     def __repr__(self) -> str:
         size = f"{plural(len(self.trees), 'tree')}, {plural(self.n_leaves, 'leaf', 'leaves')}"

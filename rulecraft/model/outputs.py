@@ -12,6 +12,7 @@ from rulecraft.model.combination import label_of
 from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.nodes import Leaf
 from rulecraft.model.schema import Label, Schema
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.stats import Stats
 from rulecraft.model.text import describe_support, show_value
 from rulecraft.model.tree import Tree
@@ -120,7 +121,16 @@ OUTPUTS: dict[str, Output] = {each.name: each for each in (Prediction(), Probabi
 def outputs_of(model: Model) -> tuple[Output, ...]:
     """Each single value that the model gives a row, in the order of a scored table's columns."""
     trees = range(len(model.trees)) if isinstance(model, Forest) else [None]
-    return Prediction(), *map(Probability, range(len(model.classes))), *map(RuleId, trees)
+    ids = () if isinstance(model, Scorecard) else map(RuleId, trees)
+    return Prediction(), *map(Probability, range(len(model.classes))), *ids
+
+
+def require_rule_ids(model: Model) -> None:
+    if isinstance(model, Scorecard):
+        raise RulecraftError(
+            "A row can meet many of a scorecard's rules, so it has no rule id. "
+            "Use reasons for each row's main rules, or explain for all that one row meets."
+        )
 
 
 def output_named(model: Model, name: str, label: Label | None) -> Output:
@@ -128,6 +138,8 @@ def output_named(model: Model, name: str, label: Label | None) -> Output:
     require_model(model)
     option = "answer" if on_command_line.get() else "output"
     check_choice(option, name, OUTPUTS)
+    if name == RuleId.name:
+        require_rule_ids(model)
     if name != Probability.name:
         if label is not None:
             wanted = as_typed(option, Probability.name)

@@ -8,8 +8,10 @@ from attrs import field, frozen
 from toolz import isdistinct
 
 from rulecraft.errors import RulecraftError
+from rulecraft.model.checks import are_stats
 from rulecraft.model.combination import Sum
 from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
+from rulecraft.model.fingerprint import fingerprint
 from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
@@ -71,6 +73,11 @@ class Scorecard:
         names = {condition.column for rule in self.rules for condition in rule.conditions}
         return tuple(column for column in self.schema.columns if column.name in names)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Twelve digits that change with anything that decides an answer."""
+        return fingerprint(self, [rule.id for rule in self.rules])
+
     def __repr__(self) -> str:
         target = self.schema.target or "the target"
         return f"<Scorecard for {target!r}: {plural(self.n_rules, 'rule')}>"
@@ -79,6 +86,7 @@ class Scorecard:
 def _fault(card: Scorecard) -> str | None:
     if not isinstance(card.schema, Schema) or not isinstance(card.combination, Sum):
         return "A scorecard needs a Schema, and a Sum with its link and starting scores."
+    card.combination.member_schema(card.schema)  # refuses a link that does not fit
     n_scores = len(card.combination.base)
     if card.n_rules * n_scores > MAX_TREES:
         return f"A scorecard has at most {MAX_TREES:,} points, over all its rules and classes."
@@ -92,7 +100,22 @@ def _fault(card: Scorecard) -> str | None:
             return f"Rule {rule.id} needs one or more conditions."
         if not isdistinct(each.column for each in conditions):
             return f"Rule {rule.id} has two conditions on one column. Join them into one."
+        if odd := [each for each in conditions if not _is_sound(each)]:
+            return f"Rule {rule.id} has a condition that is empty or malformed: {odd[0]!r:.120}."
+    if not all(are_stats(each.stats, len(card.classes)) for each in (card, *card.rules)):
+        return "The statistics of a scorecard, or of one of its rules, do not fit the target."
     return None if isdistinct(rule.id for rule in card.rules) else "Two rules have the same id."
+
+
+def _is_sound(condition: Condition) -> bool:
+    """What the checks of a tree cannot see, once the condition has become questions."""
+    if type(condition.missing) is not bool or type(condition.column) is not str:
+        return False
+    if isinstance(condition, Interval):
+        return condition.above is not None or condition.at_most is not None
+    if isinstance(condition, Among | NotAmong):
+        return type(condition.values) is type(condition.seen) is frozenset
+    return True
 
 
 def _tree(conditions: Sequence[Condition], points: float, schema: Schema) -> Tree:
@@ -122,7 +145,7 @@ def _steps(condition: Condition, column: Column) -> list[tuple[Question, int]]:
             if column.kind == "boolean" and values in ({True}, {False}):
                 side ^= True in values
                 return [(Flag(name, side if missing else 1 - side), side)]
-            if strange := values - column.codes.keys():
+            if strange := (values | condition.seen) - column.codes.keys():
                 raise RulecraftError(f"{next(iter(strange))!r:.80} is not a category of {name!r}.")
             groups = column.in_order(values), ()
             return [(Groups(name, groups, side if missing else 1 - side, unseen=1), side)]

@@ -1,4 +1,4 @@
-"""Models as versioned JSON, a line for each node. docs/model-format.md describes it."""
+"""Models as versioned JSON, a line for each node or rule. docs/model-format.md describes it."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +11,13 @@ from toolz import valfilter
 
 from rulecraft.errors import RulecraftError
 from rulecraft.model.combination import MEAN, Sum
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
 from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.limits import MAX_MODEL_BYTES
-from rulecraft.model.nodes import Leaf, Node, Part, assemble, walk
+from rulecraft.model.nodes import Leaf, Part, assemble, walk
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
-from rulecraft.model.schema import Column, Notation, Schema
+from rulecraft.model.schema import Bound, Column, Notation, Schema
+from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.stats import Counts, Moments, Stats
 from rulecraft.model.tree import Tree, explicit_ids
 from rulecraft.support.atomic import FilePath, write_text
@@ -27,6 +29,7 @@ Fields = dict[str, Any]
 
 _FIRST_COLUMN_FIELDS = ("name", "kind", "categories", "has_missing", "monotone")
 _ADDED = ("positive", "cutoff", "weights", "poisson")
+_ENDS = ("above", "at_most")
 _ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
 _QUESTIONS: dict[str, Any] = {ask: kind for kind, ask in _ASKS.items()}
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
@@ -72,11 +75,15 @@ def to_json(model: Model) -> str:
     if isinstance(model, Forest):
         head["boosting"] = model.boosting and asdict(model.boosting)
         head["oob_score"] = model.oob_score
-    trees = (_block(map(_encode, _node_records(tree)), "  ") for tree in model.trees)
+    if isinstance(model, Scorecard):
+        head |= asdict(model.combination) | _stats_record(model.stats)
+        key, lines = "rules", [_encode(_rule_record(rule, schema)) for rule in model.rules]
+    else:
+        key, lines = "trees", [_block(map(_encode, _node_records(t)), "  ") for t in model.trees]
     fields = [
         *(f'"{key}": {_encode(value)}' for key, value in head.items()),
         f'"columns": {_block((_encode(_column_record(column)) for column in schema.columns), " ")}',
-        f'"trees": {_block(trees, " ")}',
+        f'"{key}": {_block(lines, " ")}',
     ]
     return _block(fields, "", "{}") + "\n"
 
@@ -123,7 +130,7 @@ def _node_records(tree: Tree) -> Iterator[Fields]:
             record = {"rule": next(ids)} | ({} if node.label is None else {"label": node.label})
         else:
             record = _question_record(node.question)
-        yield record | _answer_record(node)
+        yield record | {"value": node.value} | _stats_record(node.stats)
 
 
 def _question_record(question: Question) -> Fields:
@@ -132,13 +139,31 @@ def _question_record(question: Question) -> Fields:
     }
 
 
-def _answer_record(node: Node) -> Fields:
-    if isinstance(node.stats, Counts):
-        key, raw, weighted = "counts", node.stats.raw, node.stats.weighted
+def _rule_record(rule: CardRule, schema: Schema) -> Fields:
+    tests = [_condition_record(each, schema.column(each.column)) for each in rule.conditions]
+    return {"rule": rule.id, "if": tests, "points": rule.points} | _stats_record(rule.stats)
+
+
+def _condition_record(condition: Condition, column: Column) -> Fields:
+    own: Fields = {}
+    match condition:
+        case Interval(_, above, at_most):
+            own = valfilter(lambda end: end is not None, {"above": above, "at_most": at_most})
+        case Among(_, values):
+            own = {"in": column.in_order(values)}
+        case NotAmong(_, values, seen=seen):
+            own = {"not_in": column.in_order(values)}
+            own |= {"seen": column.in_order(seen)} if seen else {}
+    return {"column": column.name} | own | {"missing": condition.missing}
+
+
+def _stats_record(stats: Stats) -> Fields:
+    if isinstance(stats, Counts):
+        key, raw, weighted = "counts", stats.raw, stats.weighted
     else:
-        moments = astuple(node.stats, recurse=False)
+        moments = astuple(stats, recurse=False)
         key, raw, weighted = "moments", moments[:3], moments[3:]
-    return {"value": node.value, key: raw} | ({} if weighted == raw else {"weighted": weighted})
+    return {key: raw} | ({} if weighted == raw else {"weighted": weighted})
 
 
 def _read_model(document: Fields) -> Model:
@@ -151,8 +176,12 @@ def _read_model(document: Fields) -> Model:
     if document["model"] == "tree":
         (records,) = document["trees"]
         return _read_tree(records, schema)
+    if document["model"] == "scorecard":
+        rules = [_read_rule(record, schema) for record in document["rules"]]
+        scores = Sum(document["link"], _floats(document["base"]), document["odds_of"])
+        return Scorecard(rules, schema, scores, _read_stats(document))
     if document["model"] != "forest":
-        raise ValueError("the model is neither a tree nor a forest")
+        raise ValueError("the model is not a tree, a forest or a scorecard")
     fields = document["boosting"]
     combination = MEAN if fields is None else Sum(**fields | {"base": _floats(fields["base"])})
     members = combination.member_schema(schema)
@@ -203,12 +232,35 @@ def _read_question(record: Fields, column: Column) -> Question:
     own = {name: record[name] for name in kind.__match_args__}
     if kind is Groups:
         own["groups"] = tuple(map(_list, own["groups"]))
-    elif kind is Threshold and column.kind == "number":
-        own["at_most"] *= 1.0
     elif kind is Threshold:
-        own["at_most"] = (date if column.kind == "date" else datetime).fromisoformat(own["at_most"])
+        own["at_most"] = _read_bound(own["at_most"], column)
     question: Question = kind(**own)
     return question
+
+
+def _read_rule(record: Fields, schema: Schema) -> CardRule:
+    conditions = [_read_condition(each, schema.column(each["column"])) for each in record["if"]]
+    return CardRule(record["rule"], conditions, _floats(record["points"]), _read_stats(record))
+
+
+def _read_condition(record: Fields, column: Column) -> Condition:
+    name, missing = column.name, record["missing"]
+    if "in" in record:
+        return Among(name, frozenset(_list(record["in"])), missing)
+    if "not_in" in record:
+        seen = frozenset(_list(record.get("seen", ())))
+        return NotAmong(name, frozenset(_list(record["not_in"])), missing, seen=seen)
+    if ends := {end: _read_bound(record[end], column) for end in _ENDS if end in record}:
+        return Interval(name, ends.get("above"), ends.get("at_most"), missing)
+    if record.keys() != {"column", "missing"}:
+        raise ValueError(f"a condition on {name!r} is of an unknown kind")
+    return Missing(name) if missing else Present(name)
+
+
+def _read_bound(written: Any, column: Column) -> Bound:
+    if column.kind == "number":
+        return _floats([written])[0]
+    return (date if column.kind == "date" else datetime).fromisoformat(written)
 
 
 def _list(items: object) -> tuple[Any, ...]:

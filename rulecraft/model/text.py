@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time
 from typing import assert_never
 
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present, holds
 from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.questions import conditions
 from rulecraft.model.schema import Category, Column, Schema, Value
@@ -93,7 +93,7 @@ def _describe_categories(name: str, among: Among | NotAmong, column: Column) -> 
         return f"{name} {members}"
 
     if column.kind == "boolean":
-        return f"{name} is {str(True in among.values).lower()}"
+        return f"{name} is {str(holds(among, True)).lower()}"
     if isinstance(among, NotAmong):
         # Listing what passes is the clearer form, but only true if it is all that is left.
         complete = len(among.seen) + len(among.values) == len(column.categories)

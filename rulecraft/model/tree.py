@@ -9,6 +9,7 @@ from attrs import frozen
 from rulecraft.model.arithmetic import FLOATS
 from rulecraft.model.checks import check_tree
 from rulecraft.model.combination import MEAN, Mean, label_of
+from rulecraft.model.fingerprint import fingerprint
 from rulecraft.model.nodes import Leaf, Node, Split, fold_node, leaves, levels, walk
 from rulecraft.model.schema import Column, Label, Schema
 from rulecraft.model.text import (
@@ -108,6 +109,11 @@ class Tree:
         fresh = iter(range(max(self.rule_ids) + 1, max(self.rule_ids) + 1 + len(ids)))
         kept = tuple(next(fresh) if rule is None else rule for rule in ids)
         return trusted_tree(root, self.schema, explicit_ids(kept))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Twelve digits that change with anything that decides an answer."""
+        return fingerprint(self)
 
     def __repr__(self) -> str:
         size = f"{plural(self.n_leaves, 'leaf', 'leaves')}, depth {self.depth}"

@@ -10,7 +10,7 @@ from rulecraft.data.inputs import as_table
 from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.forest import Forest, Model, require_model, scores_of
-from rulecraft.model.outputs import Computed, Prediction, Probability
+from rulecraft.model.outputs import Computed, Prediction, Probability, require_rule_ids
 from rulecraft.model.schema import Column
 from rulecraft.model.spellings import missing_numbers
 from rulecraft.model.tree import Tree
@@ -52,6 +52,7 @@ def predict_proba(model: Model, data: object, *, threads: int | None = None) -> 
 def rule_id(model: Model, data: object, *, threads: int | None = None) -> Array:
     """The id of the rule that decides each row; for a forest, a column for each tree."""
     require_model(model)
+    require_rule_ids(model)
     ids, many = flat(model).rule_ids, isinstance(model, Forest)
     return for_each_row(
         model, data, lambda leaves: ids.take(leaves.T if many else leaves[0]), threads

@@ -17,7 +17,7 @@ from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Notation, Schema
 from rulecraft.model.stats import Counts, Moments
 from rulecraft.model.storage import from_json, to_json
-from tests.random_models import random_model, random_rows, random_tree
+from tests.random_models import random_model, random_rows, random_scorecard, random_tree
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -79,12 +79,29 @@ def version_2_tree():
     return evolve(tree, schema=evolve(tree.schema, columns=columns))
 
 
+def version_2_scorecard():
+    """A scorecard with every kind of condition."""
+    conditions = [
+        [rc.Interval("income", 2.5, 30.0, True), rc.Among("member", frozenset([True]), False)],
+        [rc.NotAmong("home", frozenset(["own"]), False, seen=frozenset(["été"]))],
+        [rc.Among("size", frozenset([3, 1]), True), rc.Missing("seen"), rc.Present("paid")],
+        [rc.Interval("born", None, date(1969, 7, 20), False)],
+    ]
+    rules = [
+        rc.CardRule(i, each, (points,), Counts((i, 2), (float(i), 4.0)))
+        for i, each, points in zip((1, 2, 4, 5), conditions, (0.64, -0.75, 1.0, 0.1), strict=True)
+    ]
+    schema = Schema(COLUMNS, "repaid", ("no", "yes"), positive="no", cutoff=0.25, weights="years")
+    return rc.Scorecard(rules, schema, Sum("logistic", (0.07,), 0), Counts((9, 5), (9.0, 10.0)))
+
+
 @pytest.mark.parametrize(
     ("name", "build"),
     [
         ("tree-1.json", version_1_tree),
         ("forest-1.json", version_1_forest),
         ("tree-2.json", version_2_tree),
+        ("scorecard-2.json", version_2_scorecard),
     ],
 )
 def test_files_of_each_version_load_whole(name, build):
@@ -92,12 +109,13 @@ def test_files_of_each_version_load_whole(name, build):
     assert rc.load(SAVED / name) == build()
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(80))
 def test_round_trip_keeps_values_and_types(seed, tmp_path):
-    model = random_model(seed)
+    model = random_model(seed) if seed < 60 else random_scorecard(seed)
     rc.save(model, tmp_path / "m.json")
     loaded = rc.load(tmp_path / "m.json")
     assert loaded == model
+    assert loaded.fingerprint == model.fingerprint
     assert repr(loaded.schema) == repr(model.schema)
     assert to_json(loaded) == (tmp_path / "m.json").read_bytes().decode()
 
@@ -106,7 +124,7 @@ def test_a_file_may_be_reformatted_by_other_tools():
     def drop_point(text):
         return int(float(text)) if text.endswith(".0") else float(text)
 
-    for model in (version_1_tree(), version_1_forest()):
+    for model in (version_1_tree(), version_1_forest(), version_2_scorecard()):
         document = json.loads(to_json(model), parse_float=drop_point)
         assert from_json(json.dumps(document, indent=4, sort_keys=True)) == model
 
