@@ -72,3 +72,4 @@ from rulecraft.review.rules import rules as rules
 from rulecraft.scoring.predict import predict as predict
 from rulecraft.scoring.predict import predict_proba as predict_proba
 from rulecraft.scoring.predict import rule_id as rule_id
+from rulecraft.scoring.reasons import reasons as reasons

@@ -1,4 +1,4 @@
-"""A tree as a CASE expression, and an answer as a lookup by rule id."""
+"""A tree or a scorecard's rule as a CASE expression, and an answer as a lookup by rule id."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,13 +6,15 @@ from attrs import frozen
 from toolz import frequencies, partition_all
 
 from rulecraft.errors import RulecraftError
-from rulecraft.exporters.lowering import Branches, lower
+from rulecraft.exporters.lowering import Branches, lower, lower_rule
 from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.exporters.sql.layout import BREAK, STEP
 from rulecraft.exporters.sql.reading import reading
 from rulecraft.exporters.sql.spelling import Subject, literal, quote
-from rulecraft.model.forest import Forest, Model
+from rulecraft.model.forest import Ensemble, Forest, Model
 from rulecraft.model.outputs import Answer, Output
+from rulecraft.model.schema import Schema
+from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.tree import Tree
 
 # Nesting up to here may be spent on saving guards. Every engine allows it, inside a query too.
@@ -41,14 +43,8 @@ class Cases:
         readings = {column.name: reading(column, dialect) for column in model.tested_columns}
         subjects = {name: each.subject for name, each in readings.items()}
         refusals = [each.refusal for each in readings.values() if each.refusal]
-        in_forest = isinstance(model, Forest)
-        return Cases(
-            dialect,
-            subjects,
-            refusals,
-            in_forest,
-            in_forest and model.n_leaves > _MOST_LEAVES_LAID_OUT,
-        )
+        compact = isinstance(model, Forest) and model.n_leaves > _MOST_LEAVES_LAID_OUT
+        return Cases(dialect, subjects, refusals, isinstance(model, Ensemble), compact)
 
     def route(self, tree: Tree, output: Output, first: Sequence[str] = ()) -> str:
         """One output of a tree, after any WHEN clauses that go `first`.
@@ -76,6 +72,20 @@ class Cases:
         if not branches.cases:
             return self.spelt(branches.answer)
         return case(branches, " " if self.compact else BREAK, first)
+
+    def if_met(self, rule: CardRule, schema: Schema, then: Answer, otherwise: Answer) -> str:
+        """One answer for the rows that meet a scorecard's rule, and another for the rest."""
+        tests = [self.subjects[t.column.name].test(t) for t in lower_rule(rule.conditions, schema)]
+        joined = " AND ".join(f"({t})" if tests[1:] and " OR " in t else t for t in tests)
+        return f"CASE WHEN {joined} THEN {self.spelt(then)} ELSE {self.spelt(otherwise)} END"
+
+    def points(self, card: Scorecard, term: int) -> str:
+        """What one of `card.trees` adds to its score."""
+        place, k = divmod(term, len(card.combination.base))
+        if not card.rules:
+            return self.spelt(0.0)
+        rule = card.rules[place]
+        return f"{self.if_met(rule, card.schema, rule.points[k], 0.0)}  /* rule {rule.id} */"
 
     def spelt(self, answer: Answer) -> str:
         assert not isinstance(answer, tuple)

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
+from attrs import evolve
+
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.dialects import Binding, dialect_named
-from rulecraft.exporters.sql.layout import BREAK, check_terms, finish, listed
+from rulecraft.exporters.sql.layout import BREAK, check_terms, finish, listed, signature
 from rulecraft.exporters.sql.names import Namer, check_distinct
 from rulecraft.exporters.sql.reading import guarded
 from rulecraft.exporters.sql.sums import Share, arithmetic
 from rulecraft.model import outputs
-from rulecraft.model.forest import Forest, Model, pick_tree, scores_of
+from rulecraft.model.forest import Ensemble, Model, pick_tree, scores_of
 from rulecraft.model.outputs import Computed, OutputName, Prediction, Probability, RuleId
 from rulecraft.model.schema import Label
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.simplify import simplified
 from rulecraft.model.tree import Tree
 
@@ -35,6 +38,7 @@ def to_sql(
     Text longer than the engine takes by default is refused, unless `check_size` is false.
     """
     wanted, spoken = outputs.output_named(model, output, label), dialect_named(dialect)
+    comment = signature(model)
     if isinstance(wanted, RuleId):
         model = pick_tree(model, tree, "A rule id")
     elif tree is not None:
@@ -46,33 +50,39 @@ def to_sql(
         sql = cases.route(model, wanted, cases.refusals)
     else:
         assert isinstance(wanted, Computed)
-        sql = _forest_sql(model, cases, wanted)
+        sql = _sum_sql(model, cases, wanted)
     if check_size:
         check_terms(sql, spoken)
-    return finish(sql, spoken, check_size)
+    return finish(f"{sql}  {comment}", spoken, check_size)
 
 
-def _forest_sql(forest: Forest, cases: Cases, output: Computed) -> str:
-    dialect, adds = cases.dialect, forest.combination.adds
+def _sum_sql(model: Ensemble, cases: Cases, output: Computed) -> str:
+    dialect, adds = cases.dialect, model.combination.adds
 
     def leaf_value(i: int, k: int) -> str:
         # In a mean, one class's probability needs no other's.
         needed = adds or output.place in (None, k)
         # Spark cannot compile a long sum inside a CASE, so the first tree carries the refusals.
         refusals = () if i else cases.refusals
-        return guarded(cases.route(forest.trees[i], Probability(k)), refusals) if needed else ""
+        return guarded(cases.route(model.trees[i], Probability(k)), refusals) if needed else ""
 
     def answer(scores: Sequence[str], share: Share) -> str:
-        return output.of_scores(forest, scores, arithmetic(dialect, share))[0]
+        return output.of_scores(model, scores, arithmetic(dialect, share))[0]
 
-    scores = scores_of(forest, leaf_value, arithmetic(dialect))
-    voting = isinstance(output, Prediction) and bool(forest.classes)
-    repeats = bool(forest.schema.costs) if voting else adds and len(scores) > 1
+    if isinstance(model, Scorecard):
+        # The starting score carries the refusals, which leaves each rule a line of its own.
+        plain = arithmetic(dialect)
+        using = evolve(plain, number=lambda start: guarded(plain.number(start), cases.refusals))
+        scores = scores_of(model, lambda i, _: cases.points(model, i), using)
+    else:
+        scores = scores_of(model, leaf_value, arithmetic(dialect))
+    voting = isinstance(output, Prediction) and bool(model.classes)
+    repeats = bool(model.schema.costs) if voting else adds and len(scores) > 1
     if repeats and dialect.binding:
-        return _bound(dialect.binding, Namer(forest), scores, answer)
+        return _bound(dialect.binding, Namer(model), scores, answer)
     if repeats and len(scores) > _MOST_CLASSES_REPEATED:
         raise RulecraftError(
-            f"In {dialect.title} one expression would repeat every tree for each of "
+            f"In {dialect.title} one expression would repeat every rule for each of "
             f"{len(scores):,} classes; the limit is {_MOST_CLASSES_REPEATED}. Use to_sql_query."
         )
     return answer(scores, lambda _, terms: terms)

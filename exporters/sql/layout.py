@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql.dialects import Dialect
+from rulecraft.model.forest import Model
 
 BREAK = "\0"
 STEP = "  "
@@ -26,6 +27,10 @@ def indented(text: str) -> str:
 def listed(items: Iterable[str]) -> str:
     """Items with commas, each on an indented line."""
     return indented(f",{BREAK}".join(items))
+
+
+def signature(model: Model) -> str:
+    return f"/* rulecraft model {model.fingerprint} */"
 
 
 def check_terms(expression: str, dialect: Dialect) -> None:

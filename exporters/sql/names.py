@@ -11,6 +11,7 @@ from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import outputs_of
+from rulecraft.model.reasons import Reasons
 
 # With a prefix and a word such as "probability", a name stays within PostgreSQL's 63 bytes.
 _LONGEST_PART = 28
@@ -48,21 +49,25 @@ class OutputNames:
     prediction: str
     probabilities: tuple[str, ...]
     rule_ids: tuple[str, ...]
+    reasons: tuple[str, ...] = ()
 
     @property
     def all(self) -> tuple[str, ...]:
-        return self.prediction, *self.probabilities, *self.rule_ids
+        return self.prediction, *self.probabilities, *self.rule_ids, *self.reasons
 
     @staticmethod
-    def of(model: Model, namer: Namer) -> "OutputNames":
+    def of(model: Model, namer: Namer, reasons: int = 0) -> "OutputNames":
         first, *others = (namer.fresh(each.name, each.subject(model)) for each in outputs_of(model))
         n_classes = len(model.classes)
-        return OutputNames(first, tuple(others[:n_classes]), tuple(others[n_classes:]))
+        texts = tuple(namer.fresh(Reasons.name, place + 1) for place in range(reasons))
+        return OutputNames(first, tuple(others[:n_classes]), tuple(others[n_classes:]), texts)
 
 
-def output_names(model: Model, keep: Sequence[str] | None = None, prefix: str = "") -> OutputNames:
+def output_names(
+    model: Model, keep: Sequence[str] | None = None, prefix: str = "", reasons: int = 0
+) -> OutputNames:
     """The names of the outputs of `to_sql_query` with these options."""
-    return OutputNames.of(model, Namer(model, keep or (), prefix))
+    return OutputNames.of(model, Namer(model, keep or (), prefix), reasons)
 
 
 def check_distinct(model: Model, dialect: Dialect) -> None:

@@ -1,7 +1,7 @@
 """Every output of a model as one SELECT, view or dbt macro."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import evolve
 from toolz import concat, isdistinct
@@ -10,18 +10,15 @@ from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql import spelling
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.dialects import Dialect, dialect_named
-from rulecraft.exporters.sql.layout import BREAK, check_terms, finish, indented, listed
+from rulecraft.exporters.sql.layout import BREAK, check_terms, finish, indented, listed, signature
 from rulecraft.exporters.sql.names import Namer, OutputNames, check_distinct, slug
 from rulecraft.exporters.sql.reading import guarded
 from rulecraft.exporters.sql.spelling import TableName, quote, quote_table
-from rulecraft.exporters.sql.sums import arithmetic
-from rulecraft.model.forest import Forest, Model, require_model, scores_of
-from rulecraft.model.outputs import Prediction, Probability, RuleId, outputs_of
-from rulecraft.model.simplify import simplified, simplify
-from rulecraft.model.tree import Tree
-
-# A query is a chain of stages. Each has a title, and adds some named expressions to the one before.
-Stage = tuple[str, Mapping[str, str]]
+from rulecraft.exporters.sql.stages import Stage, cleaned, scoring_stages
+from rulecraft.model.forest import Model, require_model
+from rulecraft.model.outputs import RuleId
+from rulecraft.model.reasons import reason_outputs
+from rulecraft.model.simplify import simplified
 
 # No name or literal can hold a lone surrogate.
 _RELATION = "\ud800"
@@ -36,13 +33,14 @@ def to_sql_query(
     replace: bool = False,
     keep: Sequence[str] | None = None,
     prefix: str = "",
+    reasons: int = 0,
     check_size: bool = True,
 ) -> str:
     """A SELECT of the prediction, probabilities and rule ids of each row of a table.
 
     `view` makes it a CREATE VIEW, which with `replace` takes the place of one of that name. The
     table's columns follow the outputs: all of them, or those in `keep`. `prefix` goes before the
-    name of each output.
+    name of each output. `reasons` adds that many columns of them, NULL where a row has fewer.
     """
     spoken = dialect_named(dialect)
     if replace and view is None:
@@ -56,6 +54,7 @@ def to_sql_query(
         spelling.table_parts(table)[-1],
         keep,
         prefix,
+        reasons,
         check_size,
     )
     if view is not None:
@@ -71,12 +70,13 @@ def to_dbt(
     name: str | None = None,
     keep: Sequence[str] | None = None,
     prefix: str = "",
+    reasons: int = 0,
     check_size: bool = True,
 ) -> str:
     """`to_sql_query` as a dbt macro, to call as in `{{ predict_status(ref('loans')) }}`."""
     spoken = dialect_named(dialect)
     text = finish(
-        _query(model, spoken, _RELATION, "", keep, prefix, check_size), spoken, check_size
+        _query(model, spoken, _RELATION, "", keep, prefix, reasons, check_size), spoken, check_size
     )
     if name is None:
         target = slug(model.schema.target or "").encode("ascii", "ignore").decode().lower()
@@ -96,19 +96,19 @@ def _query(
     table: str,
     keep: Sequence[str] | None,
     prefix: str,
+    reasons: int,
     check_size: bool,
 ) -> str:
     require_model(model)
     kept = None if keep is None else _kept(keep, dialect)
     namer = Namer(model, keep or (), prefix)
-    names = OutputNames.of(model, namer)
+    # Simplifying would change the fingerprint, and the paths that reasons are read from.
+    comment, texts = signature(model), reason_outputs(model, reasons)
+    names = OutputNames.of(model, namer, len(texts))
     model = simplified(model, RuleId())
     check_distinct(model, dialect)
-    cases, cleaning = _cleaned(Cases.of(model, dialect), namer)
-    if isinstance(model, Forest):
-        stages = [*cleaning, *_forest_stages(model, cases, names, namer)]
-    else:
-        stages = [*cleaning, *_tree_stages(model, cases, names)]
+    cases, cleaning = cleaned(Cases.of(model, dialect), namer)
+    stages = [*cleaning, *scoring_stages(model, cases, names, namer, texts)]
     if check_size:
         _check_width(stages, len(model.schema.columns if kept is None else kept), dialect)
         for sql in concat(stage.values() for _, stage in stages):
@@ -125,7 +125,7 @@ def _query(
         source, where = titles.fresh(title), ""
         fence = BREAK + dialect.fence if dialect.fence else ""
         parts.append(f"{source} AS ({indented(select + fence)}{BREAK})")
-    opening = f"WITH {f',{BREAK}'.join(parts)}{BREAK}" if parts else ""
+    opening = comment + BREAK + (f"WITH {f',{BREAK}'.join(parts)}{BREAK}" if parts else "")
     return opening + _select(_last_items(stages, names, kept, source, dialect), source) + where
 
 
@@ -136,64 +136,6 @@ def _kept(keep: Sequence[str], dialect: Dialect) -> list[str]:
     if not isdistinct(quoted):
         raise RulecraftError("keep names a column twice. List each once.")
     return quoted
-
-
-def _cleaned(cases: Cases, namer: Namer) -> tuple[Cases, list[Stage]]:
-    """Convert each number once, with NULL for NaN, where the query can drop such columns again."""
-    dialect, subjects, stage = cases.dialect, dict(cases.subjects), {}
-    ignores_case = dialect.same_name("a") == dialect.same_name("A")
-    for name, subject in cases.subjects.items() if dialect.all_except else ():
-        if subject.is_double:
-            alias, nan = namer.fresh("", name), subject.nan
-            present = nan and nan.absent.format(subject.sql)
-            stage[alias] = f"CASE WHEN {present} THEN {subject.sql} END" if nan else subject.sql
-            # With its leading underscore the name is no keyword.
-            bare = ignores_case and re.fullmatch(r"_\w+", alias, re.ASCII)
-            subjects[name] = evolve(
-                subject, sql=alias if bare else quote(alias, dialect), nan=None, null_with=""
-            )
-    return evolve(cases, subjects=subjects), [("numbers", stage)] if stage else []
-
-
-def _tree_stages(tree: Tree, cases: Cases, names: OutputNames) -> Iterator[Stage]:
-    *others, (rule, rule_id) = zip(names.all, outputs_of(tree), strict=True)
-    routed = {rule: cases.route(tree, rule_id)}
-    if cases.dialect.fence:
-        # A fence would keep a filter on the view from using the table's indexes.
-        small = {name: simplify(tree, name) for name in {output.name for _, output in others}}
-        yield (
-            "answers",
-            {n: cases.route(small[output.name], output) for n, output in others} | routed,
-        )
-    else:
-        yield "routed", routed
-        yield "answers", {name: cases.look_up(tree, output, rule) for name, output in others}
-
-
-def _forest_stages(forest: Forest, cases: Cases, names: OutputNames, namer: Namer) -> list[Stage]:
-    dialect, trees, rules = cases.dialect, forest.trees, names.rule_ids
-    routed = {rule: cases.route(tree, RuleId()) for rule, tree in zip(rules, trees, strict=True)}
-    stages: list[Stage] = [("routed", routed)]
-
-    def add(title: str, aliases: Sequence[str], terms: Sequence[str]) -> list[str]:
-        stages.append((title, dict(zip(aliases, terms, strict=True))))
-        return [quote(alias, dialect) for alias in aliases]
-
-    def share(what: str, terms: Sequence[str]) -> list[str]:
-        about = forest.classes if len(terms) > 1 else [None]
-        return add(f"{what}s", [namer.fresh(what, each) for each in about], terms)
-
-    using, answers = arithmetic(dialect, share), {}
-    sums = scores_of(forest, lambda i, k: cases.look_up(trees[i], Probability(k), rules[i]), using)
-    value_names = names.probabilities or (names.prediction,)
-    if forest.combination.link == "identity":
-        scores = add("scores", value_names, sums)
-    else:
-        scores = share("score", sums)
-        answers = dict(zip(value_names, forest.combination.values(scores, using), strict=True))
-    if forest.classes:
-        answers = {names.prediction: Prediction().of_scores(forest, scores, using)[0]} | answers
-    return [*stages, ("answers", answers)] if answers else stages
 
 
 def _check_width(stages: Sequence[Stage], carried: int, dialect: Dialect) -> None:
@@ -219,7 +161,8 @@ def _last_items(
     earlier = list(concat(stage for _, stage in stages[:-1]))
     items, outputs = _aliased(stages[-1][1], dialect), set(names.all)
     if kept is not None:
-        return [*items, *(quote(n, dialect) for n in names.all if n not in stages[-1][1]), *kept]
+        made = dict(zip(stages[-1][1], items, strict=True))
+        return [*(made.get(name) or quote(name, dialect) for name in names.all), *kept]
     working = [quote(name, dialect) for name in earlier if name not in outputs]
     if working and dialect.all_except:
         return [*items, dialect.all_except.format(", ".join(working))]

@@ -18,12 +18,12 @@ _QUERY = "sql with --table"
 _OPTIONS = {
     "python": (),
     "sql": ("dialect", "answer", "label", "tree"),
-    _QUERY: ("dialect", "table", "view", "replace", "keep", "prefix"),
+    _QUERY: ("dialect", "table", "view", "replace", "keep", "prefix", "reasons"),
     "sympy": ("answer", "label"),
     "latex": ("answer", "label"),
     "dot": ("tree",),
     "svg": ("tree",),
-    "dbt": ("dialect", "keep", "prefix"),
+    "dbt": ("dialect", "keep", "prefix", "reasons"),
 }
 _ALL_OPTIONS = tuple(unique(concat(_OPTIONS.values())))
 _TARGETS = [form for form in _OPTIONS if form != _QUERY]
@@ -44,6 +44,7 @@ def export(
         "A column for the SELECT to keep, not all. Can be repeated.", "COLUMN"
     ),
     prefix: str | None = flag("Put this before the names of the SELECT's outputs.", "TEXT"),
+    reasons: int | None = flag("Also give each row's main reasons, up to this many.", "N"),
     answer: str | None = flag(
         "What an expression gives: `prediction` (default), `probability` or `rule_id`.", "KIND"
     ),

@@ -28,6 +28,7 @@ def verify(
     dialect: str | None = flag("For a .sql file without `--database`: sqlite or duckdb.", "NAME"),
     answer: str | None = flag("Check only `prediction`, `probability` or `rule_id`.", "KIND"),
     label: str | None = flag("The class, for `--answer probability`.", "CLASS"),
+    reasons: int = flag("Also check this many reasons in fresh exports.", "N", default=0),
     sample: int | None = flag("Check at most this many of the edge rows: for large forests.", "N"),
 ) -> None:
     """Run the exports at every edge of the rules, and on DATA, and compare them with the model.
@@ -46,7 +47,7 @@ def verify(
         if database is not None:
             options["connection"] = connection = stack.enter_context(open_address(database))
             table = table or connection.default_table
-        result = rc.verify(loaded, rows, table=table, sample=sample, **options)
+        result = rc.verify(loaded, rows, table=table, reasons=reasons, sample=sample, **options)
     emit(str(result))
     if not result:
         raise Exit(1)

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from rulecraft.errors import RulecraftError
-from rulecraft.model.arithmetic import Arithmetic
+from rulecraft.model.arithmetic import FLOATS, Arithmetic
 from rulecraft.model.combination import MEAN, Combination, Sum
+from rulecraft.model.events import counts_of, event_among
 from rulecraft.model.fingerprint import fingerprint
+from rulecraft.model.history import Operation
 from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.schema import Column, Label, Schema, are_floats, as_tuple
 from rulecraft.model.scorecard import Scorecard
+from rulecraft.model.stats import Counts, Stats, merged
 from rulecraft.model.text import plural
-from rulecraft.model.tree import Tree
+from rulecraft.model.tree import Tree, trusted_tree
 from rulecraft.support.options import as_typed
 
 T = TypeVar("T")
@@ -80,6 +83,7 @@ class Forest:
 # A model that combines the answers of several trees.
 Ensemble = Forest | Scorecard
 Model = Tree | Ensemble
+M = TypeVar("M", bound=Model)
 
 
 def scores_of(model: Model, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> list[T]:
@@ -87,6 +91,31 @@ def scores_of(model: Model, leaf: Callable[[int, int], T], using: Arithmetic[T])
     combination, n_trees = model.combination, len(model.trees)
     places = range(combination.n_scores(model.schema))
     return [combination.score(k, n_trees, leaf, using) for k in places]
+
+
+def event_of(model: Model) -> int | None:
+    """The position of the positive class or else, of two, the rarer in training.
+
+    A model that knows no training rows goes by its own average answer.
+    """
+    roots = [tree.root for tree in model.trees]
+    stats: Stats = model.stats if isinstance(model, Scorecard) else merged([r.stats for r in roots])
+    if isinstance(stats, Counts) and stats.rows:
+        return event_among(model.schema, counts_of(stats, model.schema))
+    scores = scores_of(model, lambda i, k: roots[i].value[k], FLOATS)
+    return event_among(model.schema, model.combination.values(scores, FLOATS))
+
+
+def after(operation: Operation, model: M, **changes: Any) -> M:
+    """The model with one more operation in its history, and these changes to its schema."""
+    schema = evolve(model.schema, history=(*model.schema.history, operation), **changes)
+    if isinstance(model, Scorecard):
+        return cast(M, evolve(model, schema=schema))
+    shared = model.combination.member_schema(schema)
+    trees = [trusted_tree(tree.root, shared, tree.kept_ids) for tree in model.trees]
+    return cast(
+        M, evolve(model, schema=schema, trees=trees) if isinstance(model, Forest) else trees[0]
+    )
 
 
 def require_model(model: object) -> None:
@@ -106,9 +135,17 @@ def require_tree(model: object, action: str) -> Tree:
     return model
 
 
+def refuse_tree(tree: int | None) -> None:
+    """Refuse a tree's position, given with a scorecard."""
+    if tree is not None:
+        raise RulecraftError(f"A scorecard has no trees. Leave out {as_typed('tree')}.")
+
+
 def pick_tree(model: Model, tree: int | None, action: str) -> Tree:
     """A single tree itself, or the one at a position in a forest."""
     require_model(model)
+    if isinstance(model, Scorecard):
+        raise RulecraftError(f"{action} takes a tree, and a scorecard has none. Draw it as SVG.")
     way_out = f"Pick one with {as_typed('tree', 0)}, or another from 0 to {len(model.trees) - 1}."
     if tree is None and isinstance(model, Forest):
         raise RulecraftError(f"{action} takes one tree, and this is a forest. {way_out}")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from attrs import frozen
 
@@ -21,7 +21,7 @@ from rulecraft.support.options import as_typed, on_command_line
 T = TypeVar("T")
 
 OutputName = Literal["prediction", "probability", "rule_id"]
-Answer = Label | tuple[float, ...]
+Answer = Label | tuple[Label, ...]
 
 
 @frozen
@@ -30,7 +30,7 @@ class Output(ABC):
 
     place: int | None = None
 
-    name: ClassVar[OutputName]
+    name: ClassVar[Any]
 
     @abstractmethod
     def answer(self, tree: Tree, leaf: Leaf, rule: int) -> Answer:

@@ -11,6 +11,7 @@ from attrs import field, frozen
 from toolz import concat, groupby, isdistinct
 
 from rulecraft.errors import RulecraftError, unknown
+from rulecraft.model.history import Operation
 from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES
 
 Kind = Literal["number", "category", "ordered", "boolean", "date", "timestamp", "zoned"]
@@ -107,6 +108,7 @@ class Schema:
     `positive` is the class of interest, if the user named one. Of two classes it is the label where
     its probability is above `cutoff`, if there is one, whatever the costs. `weights` names the
     column that weighed the training rows, and `poisson` says that the target is a count or a rate.
+    `history` says how the model was made, and has no part in equality.
     """
 
     columns: tuple[Column, ...] = field(converter=as_tuple)
@@ -117,6 +119,7 @@ class Schema:
     cutoff: float | None = None
     weights: str | None = None
     poisson: bool = False
+    history: tuple[Operation, ...] = field(default=(), converter=as_tuple, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if fault := next(filter(None, map(_column_fault, self.columns)), None) or _fault(self):
@@ -248,6 +251,8 @@ def _fault(schema: Schema) -> str | None:
         return f"The weights' name must be valid text, not {schema.weights!r:.80}."
     if type(schema.poisson) is not bool or (schema.poisson and classes):
         return "poisson must be True or False, and False for classes."
+    if not all(isinstance(each, Operation) and each.is_sound for each in schema.history):
+        return "The history must list operations, each with its options as pairs of texts."
     return _event_fault(schema)
 
 

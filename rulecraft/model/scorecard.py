@@ -10,7 +10,15 @@ from toolz import isdistinct
 from rulecraft.errors import RulecraftError
 from rulecraft.model.checks import are_stats
 from rulecraft.model.combination import Sum
-from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
+from rulecraft.model.conditions import (
+    Among,
+    Condition,
+    Interval,
+    Missing,
+    NotAmong,
+    Present,
+    intersect,
+)
 from rulecraft.model.fingerprint import fingerprint
 from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.nodes import Leaf, Node, Split
@@ -18,7 +26,7 @@ from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Thresho
 from rulecraft.model.schema import Column, Label, Schema, are_floats, as_tuple
 from rulecraft.model.stats import Stats, no_rows
 from rulecraft.model.text import plural
-from rulecraft.model.tree import Tree
+from rulecraft.model.tree import MOST_RULES_PICTURED, Tree
 
 
 @frozen
@@ -47,6 +55,9 @@ class Scorecard:
         if fault := _fault(self):
             raise RulecraftError(fault)
         self.trees  # noqa: B018  (each tree checks its rule's conditions against the schema)
+        for rule in self.rules:
+            if any(isinstance(c, Interval) and intersect(c, c) != c for c in rule.conditions):
+                raise RulecraftError(f"Rule {rule.id} has a range that holds no value.")
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -76,11 +87,21 @@ class Scorecard:
     @cached_property
     def fingerprint(self) -> str:
         """Twelve digits that change with anything that decides an answer."""
-        return fingerprint(self, [rule.id for rule in self.rules])
+        return fingerprint(self, self.stats.rows, [(r.id, r.stats.rows) for r in self.rules])
 
     def __repr__(self) -> str:
         target = self.schema.target or "the target"
         return f"<Scorecard for {target!r}: {plural(self.n_rules, 'rule')}>"
+
+    def __str__(self) -> str:
+        from rulecraft.model.points import card_table
+
+        return str(card_table(self))
+
+    def _repr_svg_(self) -> str | None:
+        from rulecraft.exporters.pictures.svg import to_svg
+
+        return str(to_svg(self)) if self.n_rules <= MOST_RULES_PICTURED else None
 
 
 def _fault(card: Scorecard) -> str | None:

@@ -9,12 +9,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import repeat
 from math import fsum
 from operator import is_, mul
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from attrs import define, evolve
 from toolz import concat, groupby, partitionby
 
 from rulecraft.errors import check_choice
+from rulecraft.model.arithmetic import SUM_GROUP
 from rulecraft.model.conditions import (
     Among,
     Condition,
@@ -24,21 +25,21 @@ from rulecraft.model.conditions import (
     holds,
     intersect,
 )
-from rulecraft.model.forest import Forest, Model, require_model
+from rulecraft.model.forest import Forest, M, require_model
 from rulecraft.model.nodes import Leaf, Node, Split, leaves, with_children
 from rulecraft.model.outputs import OUTPUTS, Computed, Output, OutputName, Probability, exactly
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold, conditions
 from rulecraft.model.schema import CATEGORY_KINDS, Bound, Category, Column
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.stats import Stats, merged
 from rulecraft.model.tree import Tree
-
-M = TypeVar("M", bound=Model)
 
 
 def simplify(model: M, output: OutputName = "prediction") -> M:
     """The model without the tests that cannot change this output.
 
     Rules that are left alone keep their ids. A merged rule gets a new id and the pooled statistics.
+    A scorecard loses only its rules of no points.
     """
     require_model(model)
     check_choice("output", output, OUTPUTS)
@@ -47,6 +48,10 @@ def simplify(model: M, output: OutputName = "prediction") -> M:
 
 def simplified(model: M, output: Output) -> M:
     """`simplify`, for an output as a value."""
+    if isinstance(model, Scorecard):
+        # In a longer sum, the other terms would group differently, and so round differently.
+        kept_rules = [r for r in model.rules if any(r.points) or model.n_rules >= SUM_GROUP]
+        return cast(M, evolve(model, rules=kept_rules)) if kept_rules != [*model.rules] else model
     if isinstance(model, Forest):
         kept = Probability() if isinstance(output, Computed) else output
         return cast(M, evolve(model, trees=[simplified(tree, kept) for tree in model.trees]))

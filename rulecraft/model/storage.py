@@ -13,6 +13,7 @@ from rulecraft.errors import RulecraftError
 from rulecraft.model.combination import MEAN, Sum
 from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
 from rulecraft.model.forest import Forest, Model, require_model
+from rulecraft.model.history import Operation
 from rulecraft.model.limits import MAX_MODEL_BYTES
 from rulecraft.model.nodes import Leaf, Part, assemble, walk
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
@@ -72,6 +73,10 @@ def to_json(model: Model) -> str:
     head: Fields = {"format": FORMAT, "version": VERSION, "model": type(model).__name__.lower()}
     head |= {"target": schema.target, "classes": schema.classes, "costs": schema.costs}
     head |= asdict(schema, filter=lambda f, value: f.name in _ADDED and value is not f.default)
+    if schema.history:
+        head["history"] = [
+            asdict(each) | {"options": dict(each.options)} for each in schema.history
+        ]
     if isinstance(model, Forest):
         head["boosting"] = model.boosting and asdict(model.boosting)
         head["oob_score"] = model.oob_score
@@ -172,6 +177,10 @@ def _read_model(document: Fields) -> Model:
     added = {name: document[name] for name in _ADDED if name in document}
     if added.get("cutoff") is not None:
         added["cutoff"] *= 1.0
+    added["history"] = [
+        Operation(each["function"], tuple({**each["options"]}.items()), each["rows"])
+        for each in document.get("history", ())
+    ]
     schema = Schema(columns, document["target"], _list(document["classes"]), costs, **added)
     if document["model"] == "tree":
         (records,) = document["trees"]

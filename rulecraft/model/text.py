@@ -1,18 +1,22 @@
 """Conditions and trees in words. Users' text never reaches the output as a control character."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time
 from typing import assert_never
 
 from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present, holds
-from rulecraft.model.nodes import Leaf, Node, Split
+from rulecraft.model.events import counts_of, event_among, event_figures
+from rulecraft.model.nodes import Leaf, Node, Split, walk
 from rulecraft.model.questions import conditions
 from rulecraft.model.schema import Category, Column, Schema, Value
 from rulecraft.model.stats import Counts, Stats
+from rulecraft.support.listings import Listing, pad, text_width
 
 _PLAIN_WORDS = re.compile(r"[^\W\d][\w.\-/]*( [\w.\-/]+)*")
 _WORDS_WITH_A_MEANING = {"and", "or", "missing", "unseen"}
+# A longer line does not push every other line's figures out of sight.
+_WIDEST_ALIGNED = 110
 
 
 def plural(count: int, one: str, many: str | None = None) -> str:
@@ -79,6 +83,49 @@ def describe(condition: Condition, column: Column, *, missing: bool | None = Non
     return f"{words} or missing" if condition.missing and mention else words
 
 
+def describe_all(conditions: Sequence[Condition], schema: Schema) -> str:
+    """Conditions that must all hold, in words."""
+    parts = []
+    for condition in conditions:
+        column = schema.column(condition.column)
+        words = describe(condition, column)
+        is_either = words != describe(condition, column, missing=False)
+        parts.append(f"({words})" if is_either and len(conditions) > 1 else words)
+    return " and ".join(parts)
+
+
+def describe_failing(conditions: Sequence[Condition], schema: Schema) -> str:
+    """The rows that fail one or more of these conditions, in words.
+
+    >>> schema = Schema([Column("age", "number", has_missing=True)])
+    >>> describe_failing([Interval("age", 30.0, 45.0, False)], schema)
+    'age <= 30 or age > 45 or missing'
+    """
+    return " or ".join(
+        describe(other, schema.column(other.column))
+        for condition in conditions
+        for other in _outside(condition, schema.column(condition.column))
+    )
+
+
+def _outside(condition: Condition, column: Column) -> list[Condition]:
+    name, missing = condition.column, not condition.missing
+    match condition:
+        case Missing() | Present():
+            return [Missing(name) if missing else Present(name)]
+        case Interval(_, above, at_most):
+            low = Interval(name, None, above, missing and at_most is None)
+            high = Interval(name, at_most, None, missing)
+            return [side for side, end in ((low, above), (high, at_most)) if end is not None]
+        case Among(_, values):
+            others = frozenset(() if column.open_ended else column.categories) - values
+            return [NotAmong(name, values, missing, seen=others)]
+        case NotAmong(_, values):
+            return [Among(name, values, missing)]
+        case _:
+            assert_never(condition)
+
+
 def _describe_interval(name: str, interval: Interval) -> str:
     if interval.at_most is None:
         return f"{name} > {show_value(interval.above)}"
@@ -110,13 +157,35 @@ def describe_support(stats: Stats, schema: Schema, label: object = None) -> str:
     return plural(rows, "row") if rows else ""
 
 
+def describe_cutoff(schema: Schema) -> str:
+    """A sentence on the cutoff, if there is one."""
+    if schema.cutoff is None:
+        return ""
+    label, cutoff = show_value(schema.positive), show_value(schema.cutoff)
+    return f"The label is {label} where its probability is above {cutoff}."
+
+
+def event_table(parts: Sequence[Stats], whole: Stats, schema: Schema) -> Listing | None:
+    """The event's rate, lift and share in each part, unless no class stands out as the event."""
+    if not (isinstance(whole, Counts) and whole.rows):
+        return None
+    totals = counts_of(whole, schema)
+    k = event_among(schema, totals)
+    if k is None or (schema.positive is None and totals[0] == totals[1]):
+        return None
+    label = show_value(schema.classes[k])
+    formats = {f"{label} rate": ".1%", "lift": ".2f", f"of all {label}": ".1%"}
+    rows = (event_figures(counts_of(part, schema), totals, k) for part in parts)
+    return Listing(tuple(formats), tuple(rows), formats)
+
+
 def target_spread(root: Node) -> float:
     """The standard deviation of a numeric target, which sets the digits worth showing."""
     return 0.0 if isinstance(root.stats, Counts) else float(root.stats.variance**0.5)
 
 
 def draw(root: Node, schema: Schema, outcome: Callable[[Leaf], str]) -> str:
-    """A tree as indented text, a line for each branch."""
+    """A tree as indented text, a line for each branch, with each rule's figures for the event."""
 
     def branches(split: Split, indent: str) -> Iterator[str]:
         column = schema.column(split.question.column)
@@ -132,4 +201,10 @@ def draw(root: Node, schema: Schema, outcome: Callable[[Leaf], str]) -> str:
     title = show_name(schema.target or "prediction")
     if isinstance(root, Leaf):
         return title + outcome(root)
-    return "\n".join([title, *branches(root, "")])
+    lines = [title, *branches(root, "")]
+    ends = {i: node.stats for i, node in enumerate(walk(root)) if isinstance(node, Leaf)}
+    if figures := event_table(list(ends.values()), root.stats, schema):
+        width = min(max(text_width(lines[i]) for i in ends), _WIDEST_ALIGNED)
+        for i, cells in zip([0, *ends], figures.lines(), strict=True):
+            lines[i] = f"{pad(lines[i], width, False)}  {cells}".rstrip()
+    return "\n".join(lines)

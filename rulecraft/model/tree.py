@@ -13,6 +13,7 @@ from rulecraft.model.fingerprint import fingerprint
 from rulecraft.model.nodes import Leaf, Node, Split, fold_node, leaves, levels, walk
 from rulecraft.model.schema import Column, Label, Schema
 from rulecraft.model.text import (
+    describe_cutoff,
     describe_support,
     draw,
     plural,
@@ -23,7 +24,7 @@ from rulecraft.model.text import (
 
 T = TypeVar("T")
 
-_MOST_LEAVES_PICTURED = 256
+MOST_RULES_PICTURED = 256
 
 
 @frozen(repr=False)
@@ -126,12 +127,13 @@ class Tree:
             notes = filter(None, [f"rule {next(rules)}", self.show_support(leaf)])
             return f" → {self.show_answer(leaf)}  ({', '.join(notes)})"
 
-        return draw(self.root, self.schema, outcome)
+        drawn = draw(self.root, self.schema, outcome)
+        return "\n\n".join(filter(None, [drawn, describe_cutoff(self.schema)]))
 
     def _repr_svg_(self) -> str | None:
         from rulecraft.exporters.pictures.svg import to_svg
 
-        return str(to_svg(self)) if self.n_leaves <= _MOST_LEAVES_PICTURED else None
+        return str(to_svg(self)) if self.n_leaves <= MOST_RULES_PICTURED else None
 
 
 def trusted_tree(root: Node, schema: Schema, kept_ids: tuple[int, ...] = ()) -> Tree:

@@ -6,6 +6,7 @@ from contextlib import closing
 from decimal import Decimal
 from itertools import islice
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,17 @@ from rulecraft.data.conform import conform, unrecognised
 from rulecraft.data.inputs import as_table
 from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError
-from rulecraft.model.forest import Forest, Model
+from rulecraft.model.forest import Ensemble, Model
 from rulecraft.model.outputs import Output, Prediction, Probability, RuleId, outputs_of
 from rulecraft.model.paths import paths
+from rulecraft.model.reasons import Reasons
 from rulecraft.model.schema import Label
+from rulecraft.model.scorecard import Scorecard
+from rulecraft.model.tree import Tree
 from rulecraft.proof.results import Check, Mismatch
 from rulecraft.proof.witnesses import Row
 from rulecraft.scoring.predict import for_each_row, predict, predict_proba, rule_id
+from rulecraft.scoring.reasons import reason_texts, rules_met
 from rulecraft.support.arrays import Array
 
 _DIFFERENCES_KEPT = 20
@@ -66,7 +71,8 @@ def batch_size(model: Model) -> int:
 
 def compare(model: Model, target: str, run: Run) -> Check:
     """Run an export to its end or its first failure, counting as it goes."""
-    check, reached = Check(target), np.zeros(model.n_leaves, dtype=bool)
+    size = model.n_rules if isinstance(model, Scorecard) else model.n_leaves
+    check, reached = Check(target), np.zeros(size, dtype=bool)
     doubt = None
     try:
         with closing(run):
@@ -76,11 +82,17 @@ def compare(model: Model, target: str, run: Run) -> Check:
                     table = _as_table(model, answers.batch.rows)
                     check = _counted(check, model, table, answers)
                     doubt = doubt or _doubt(model, table, answers.batch)
-                    reached[for_each_row(model, table, np.transpose, threads=1)] = True
+                    reached[_rules_reached(model, table)] = True
     except RulecraftError as error:
         check = evolve(check, failure=str(error))
     failure = check.failure or (None if check.rows else "There were no rows to check.")
     return evolve(check, rules=int(reached.sum()), failure=failure, unrecognised=doubt)
+
+
+def _rules_reached(model: Model, table: Table) -> Array:
+    if isinstance(model, Scorecard):
+        return np.flatnonzero(rules_met(model, table).any(axis=0))
+    return for_each_row(model, table, np.transpose, threads=1)
 
 
 def _doubt(model: Model, table: Table, batch: RowBatch) -> str | None:
@@ -114,7 +126,10 @@ def _expected(
 ) -> Iterator[tuple[Output, list[Any]]]:
     known: dict[str, Array] = {}
     for output in outputs:
-        if output.name not in known:
+        if output.name not in known and isinstance(output, Reasons):
+            texts = reason_texts(model, table, output.top)
+            known[output.name] = np.where(texts == "", None, texts)
+        elif output.name not in known:
             known[output.name] = _SCORERS[type(output)](model, table).reshape(table.n_rows, -1)
         yield output, known[output.name][:, output.place or 0].tolist()
 
@@ -124,7 +139,7 @@ def _difference(
 ) -> Mismatch:
     batch, names = answers.batch, tuple(column.name for column in model.tested_columns)
     row, rule = dict(zip(names, batch.rows[i], strict=True)), None
-    if not isinstance(model, Forest):
+    if isinstance(model, Tree):
         rule = int(rule_id(model, _as_table(model, [batch.rows[i]]))[0])
         conditions = next(each.conditions for each in paths(model) if each.id == rule)
         names = tuple(condition.column for condition in conditions or ())
@@ -136,16 +151,18 @@ def _wrong_rows(
     model: Model, output: Output, expected: list[Any], found: Sequence[object]
 ) -> list[int]:
     """The positions at which an export's values are not the model's."""
-    if set(map(type, found)) <= {str, int, float, bool} and list(found) == expected:
+    if set(map(type, found)) <= {str, int, float, bool, NoneType} and list(found) == expected:
         return []
     is_sum = isinstance(output, Probability if model.classes else Prediction)
-    tolerance = _FOREST_TOLERANCE if is_sum and isinstance(model, Forest) else 0.0
+    tolerance = _FOREST_TOLERANCE if is_sum and isinstance(model, Ensemble) else 0.0
     pairs = enumerate(zip(expected, found, strict=True))
     return [i for i, pair in pairs if not _same(*pair, tolerance)]
 
 
-def _same(expected: Label, found: object, tolerance: float) -> bool:
+def _same(expected: Label | None, found: object, tolerance: float) -> bool:
     """Drivers give 1 for true and may give a Decimal, but never text for a number."""
+    if expected is None:
+        return found is None
     if isinstance(expected, str):
         return isinstance(found, str) and found == expected
     if not isinstance(found, Real | Decimal):

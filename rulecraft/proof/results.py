@@ -17,8 +17,8 @@ _VALUES_SHOWN = 12
 class Mismatch:
     """A row, by the columns that the model tests, and the first output that was wrong for it.
 
-    `source` says where the row came from. `rule` is the tree's rule for it, or None for a
-    forest, and `decided_by` names the columns that the rule tests.
+    `source` says where the row came from. `rule` is the tree's rule for it, or None for
+    other models, and `decided_by` names the columns that the rule tests.
     """
 
     source: str

@@ -18,15 +18,23 @@ from rulecraft.exporters.sql.expression import to_sql
 from rulecraft.exporters.sql.query import to_sql_query
 from rulecraft.exporters.sql.spelling import TableName, quote, quote_table
 from rulecraft.model import outputs as kinds
-from rulecraft.model.forest import Model, require_model
+from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.outputs import Output, OutputName, Probability, RuleId, outputs_of
+from rulecraft.model.reasons import MOST_REASONS, reason_outputs
 from rulecraft.model.schema import Label
 from rulecraft.model.storage import read_model_file
 from rulecraft.proof.comparison import RowBatch, RowBatches, Run, batch_size, compare
 from rulecraft.proof.results import Check, Verification
-from rulecraft.proof.runners.python import in_python, run_module
+from rulecraft.proof.runners.python import attempt, in_python, records, run_module
 from rulecraft.proof.runners.sql.loading import on_file
-from rulecraft.proof.runners.sql.queries import Query, from_expressions, from_select, is_select
+from rulecraft.proof.runners.sql.queries import (
+    Query,
+    aliases_in,
+    from_expressions,
+    from_select,
+    is_select,
+    reasons_among,
+)
 from rulecraft.proof.runners.sql.running import (
     EMBEDDED,
     embedded,
@@ -54,6 +62,7 @@ def verify(
     file: FilePath | None = None,
     output: OutputName | None = None,
     label: Label | None = None,
+    reasons: int = 0,
     sample: int | None = None,
 ) -> Verification:
     """Run a model's exports on rows at every edge of its rules, and on `data`, and compare.
@@ -62,7 +71,8 @@ def verify(
     there is a `connection` or a `file`. On a connection the SQL runs read-only, and also over
     `table` if one is named. `file` is a .py or .sql file to check in place of fresh exports; a .py
     file is run. `output`, with `label` for one class, narrows the check to one kind of output, and
-    `sample` to that many of the edge rows.
+    `sample` to that many of the edge rows. `reasons` also checks that many in fresh Python and SQL;
+    those that a file or a table gives are checked unasked.
 
     A CSV file is also loaded as SQLite and DuckDB would load it, and a table's own columns of
     answers are compared too. Rows whose values the model does not recognise do not pass.
@@ -80,13 +90,21 @@ def verify(
     source = None if theirs is None or table is None else _readable(model, theirs, table)
     made, left_out = chosen_witnesses(model, sample)
     rows = as_table([] if data is None else data)
-    job = _Job(model, outputs, _batches(model, made, rows), rows)
+    finds_reasons = not (reasons or output or label is not None or isinstance(model, Forest))
+    job = _Job(
+        model,
+        outputs,
+        reason_outputs(model, reasons),
+        finds_reasons,
+        _batches(model, made, rows),
+        rows,
+    )
     if file is not None:
         checks = job.file(Path(file), theirs, dialect, source)
     else:
         checks = [check for target in chosen for check in job.export(target)]
         checks += job.sql_exports(theirs, source) if theirs else []
-    if theirs and source and (stored := stored_answers(model, theirs, source, outputs)):
+    if theirs and source and (stored := stored_answers(model, theirs, source, job.with_reasons)):
         checks.append(
             compare(model, "the table's answers", on_table(model, theirs, stored, source))
         )
@@ -97,6 +115,8 @@ def verify(
 
 def _outputs(model: Model, name: OutputName | None, label: Label | None) -> tuple[Output, ...]:
     """Every output, or those of one kind, or one class's probability."""
+    if name == RuleId.name:
+        kinds.require_rule_ids(model)
     if label is not None or (name is not None and not model.classes and name != RuleId.name):
         return (kinds.output_named(model, name or kinds.Prediction.name, label),)
     check_choice("output", name or kinds.Prediction.name, kinds.OUTPUTS)
@@ -150,8 +170,16 @@ class _Job:
 
     model: Model
     outputs: tuple[Output, ...]
+    reasons: tuple[Output, ...]
+    finds_reasons: bool
     batches: RowBatches
     data: Table
+
+    def with_reasons(self, found: int = 0) -> tuple[Output, ...]:
+        """The outputs, and the reasons asked for or else those `found` in what is checked."""
+        return self.outputs + (
+            self.reasons or reason_outputs(self.model, found * self.finds_reasons)
+        )
 
     def export(self, target: str) -> list[Check]:
         if target in EMBEDDED:
@@ -192,8 +220,8 @@ class _Job:
             return checks + self._on_file(connection.dialect, query)
 
     def _query(self, name: str) -> Query:
-        sql = to_sql_query(self.model, name, "t")
-        return from_select(self.model, dialect_named(name), sql, self.outputs)
+        sql = to_sql_query(self.model, name, "t", reasons=len(self.reasons))
+        return from_select(self.model, dialect_named(name), sql, self.with_reasons())
 
     def _on_file(self, name: str, query: Callable[[], Query]) -> list[Check]:
         if not (self.data.written and self.data.n_rows and name in EMBEDDED):
@@ -204,7 +232,8 @@ class _Job:
     def _written_query(self, sql: str, name: str) -> Query:
         dialect = dialect_named(name)
         if is_select(sql, dialect):
-            return from_select(self.model, dialect, sql, self.outputs)
+            found = reasons_among(self.model, aliases_in(sql, dialect))
+            return from_select(self.model, dialect, sql, self.with_reasons(found))
         return from_expressions(self.model, dialect, {self._only_output(): sql})
 
     def _sql(
@@ -222,7 +251,7 @@ class _Job:
 
     def _python(self) -> Run:
         module = run_module(to_python(self.model), "<export>")
-        yield from in_python(self.model, module, self.outputs, self.batches)
+        yield from in_python(self.model, module, self.with_reasons(), self.batches)
 
     def _sympy(self) -> Run:
         from rulecraft.proof.runners.sympy import exported, in_sympy
@@ -241,7 +270,17 @@ class _Job:
                 self.model, dict.fromkeys(given, module["expression"]), self.batches
             )
         else:
-            yield from in_python(self.model, module, self.outputs, self.batches)
+            outputs = self.with_reasons(self._most_given(module.get("reasons")))
+            yield from in_python(self.model, module, outputs, self.batches)
+
+    def _most_given(self, reasons: object) -> int:
+        """The most reasons that a module's function gives any row, if it has that function."""
+        if not callable(reasons):
+            return 0
+        rows = (row for batch in self.batches() for row in records(self.model, batch.rows))
+        given = (attempt(reasons, row) for row in rows)
+        lengths = (len(each) for each in given if isinstance(each, list | tuple))
+        return min(max([1, *lengths]), MOST_REASONS)
 
     @property
     def _as_expressions(self) -> tuple[Output, ...]:

@@ -1,8 +1,8 @@
 """Rows, made from a model alone, that reach every rule and sit on every edge between rules."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat
 from random import Random
 
 from attrs import frozen
@@ -15,8 +15,10 @@ from rulecraft.model.nodes import Leaf, Node, Split, walk
 from rulecraft.model.paths import Region, narrow, regions
 from rulecraft.model.questions import conditions
 from rulecraft.model.schema import Label, Value
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.tree import Tree
 from rulecraft.proof.edges import example, ordinary, probes
+from rulecraft.proof.pivots import pivots
 from rulecraft.support.options import as_typed, check_number
 
 # A value for each of a model's tested columns, in their order.
@@ -32,7 +34,11 @@ _SEARCHES_PER_BRANCH = 32
 def witnesses(model: Model) -> Iterator[Row]:
     """Distinct rows: one for each reachable leaf, and one for each edge value of each split."""
     plain = {column.name: ordinary(column) for column in model.tested_columns}
-    parts = (part for tree in model.trees for part in _Explorer.of(tree).parts())
+    others: Iterable[dict[str, Value]] = repeat({})
+    if isinstance(model, Scorecard) and model.rules:
+        others = (row for row in pivots(model) for _ in model.combination.base)
+    pairs = zip(model.trees, others, strict=False)
+    parts = (rest | part for tree, rest in pairs for part in _Explorer.of(tree).parts())
     rows: Iterator[Row] = unique(tuple((plain | part).values()) for part in parts)
     return rows
 
@@ -55,7 +61,9 @@ def chosen_witnesses(model: Model, sample: int | None) -> tuple[list[Row], int]:
 
 
 def reachable_rules(model: Model) -> int:
-    """How many leaves some row can reach."""
+    """How many leaves some row can reach; of a scorecard, its rules."""
+    if isinstance(model, Scorecard):
+        return model.n_rules
     places = (place for tree in model.trees for place in regions(tree.root))
     return sum(isinstance(node, Leaf) and region is not None for node, region in places)
 

@@ -3,14 +3,15 @@
 from functools import cache
 
 import numpy as np
-from attrs import evolve
+from attrs import evolve, frozen
 
 from rulecraft.data.conform import conform_series
 from rulecraft.data.inputs import as_series, as_table
 from rulecraft.data.table import Table
-from rulecraft.data.targets import Target, column_name, known_target, labelled, like_in
-from rulecraft.errors import RulecraftError
+from rulecraft.data.targets import Target, column_name, known_target, labelled, like_in, read_weights
+from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.schema import Column, Schema, Value
+from rulecraft.support.arrays import Array
 
 
 def read_rows(data: object) -> Table:
@@ -44,6 +45,37 @@ def target_if_any(table: Table, schema: Schema, target: object) -> Target | None
         if np.isnan(table.series(table.own_name(like.name), like).values).all():
             return None
     return known_target(table, schema, target)
+
+
+def weights_for(table: Table, schema: Schema, weights: object) -> Array | None:
+    """The weights given or else those of the column that the model was fitted with."""
+    if weights is not None or schema.weights is None:
+        return read_weights(table, weights)
+    if (name := table.own_name(schema.weights)) in table.positions:
+        return read_weights(table, name)
+    warn(
+        f"The model was fitted with the weights {schema.weights!r}, which the data lacks, "
+        "so each row counts as one."
+    )
+    return None
+
+
+@frozen(eq=False)
+class Sample:
+    """Rows with their true answers, if they have them, and their weights, if those count."""
+
+    table: Table
+    truth: Target | None
+    weights: Array | None
+
+
+def read_sample(data: object, schema: Schema, target: object, weights: object) -> Sample:
+    """Data that need not hold the target. Without it, no figure needs weights."""
+    if isinstance(data, Sample):
+        return data
+    table, target, weights = read_labelled(data, schema, target, weights)
+    truth = target_if_any(table, schema, target)
+    return Sample(table, truth, truth and weights_for(table, schema, weights))
 
 
 def refuse_without_data(**options: object) -> None:

@@ -3,24 +3,19 @@
 from rulecraft.model.conditions import Missing, NotAmong
 from rulecraft.model.paths import Rule
 from rulecraft.model.schema import Schema
-from rulecraft.model.text import describe, show_name
+from rulecraft.model.scorecard import CardRule
+from rulecraft.model.text import describe_all, show_name
 from rulecraft.model.tree import Tree
 
 
-def describe_rule(rule: Rule, schema: Schema) -> str:
-    """A rule's merged conditions, worded as in the printed tree."""
+def describe_rule(rule: Rule | CardRule, schema: Schema) -> str:
+    """A rule's merged conditions, worded as in the printed model."""
     if rule.conditions is None:
         return "no row"
-    parts = []
-    for condition in rule.conditions:
-        column = schema.column(condition.column)
-        words = describe(condition, column)
-        is_either = words != describe(condition, column, missing=False)
-        parts.append(f"({words})" if is_either and len(rule.conditions) > 1 else words)
-    return " and ".join(parts) or "every row"
+    return describe_all(rule.conditions, schema) or "every row"
 
 
-def describe_extras(rule: Rule, schema: Schema) -> str:
+def describe_extras(rule: Rule | CardRule, schema: Schema) -> str:
     """The missing and unseen values that a rule takes, beyond what its conditions say."""
     conditions = rule.conditions or ()
     beside = (c.column for c in conditions if c.missing and not isinstance(c, Missing))

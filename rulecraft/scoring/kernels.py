@@ -1,4 +1,4 @@
-"""The compiled loop that sends rows down trees."""
+"""The compiled loops that send rows down trees, and back up."""
 
 from typing import Any
 
@@ -65,3 +65,25 @@ def route(
                     rows[still], places[still] = row, place
                     still += at(leaf < 0)
                 moving = int(np.int64(still))
+
+
+@kernel
+def contribute(
+    reached: Array,
+    ends: Array,
+    parents: Array,
+    columns: Array,
+    steps: Array,
+    classes: Array,
+    parts: Array,
+    scales: Array,
+    sums: Array,
+) -> None:
+    """From each leaf reached up to its root, add each node's step to `sums[row, column]`."""
+    for tree in range(reached.shape[0]):
+        for row in range(reached.shape[1]):
+            k, node = classes[row], ends[reached[tree, row]]
+            part, scale = parts[k], scales[k, tree]
+            while parents[node] >= 0:
+                sums[row, columns[node]] += scale * steps[node, part]
+                node = parents[node]

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from html import escape
 from importlib import import_module
 from itertools import zip_longest
@@ -89,15 +89,15 @@ class Listing:
         return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
     def to_markdown(self) -> str:
-        head, *body = ([_as_markdown(cell) for cell in row] for row in self._shown())
-        rule = ["---:" if numeric else "---" for numeric in self._numeric()]
+        head, *body = ([_as_markdown(cell) for cell in row] for row in self.shown())
+        rule = ["---:" if numeric else "---" for numeric in self.numeric()]
         table = "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
         return "\n\n".join([table, *(_as_markdown(_printable(note)) for note in self.notes)])
 
     def to_html(self) -> str:
         """A table element and the notes. Numbers are in full in `data-value`, clauses in spans."""
-        head, *body = self._shown()
-        aligns = [f'style="text-align:{"right" if n else "left"}"' for n in self._numeric()]
+        head, *body = self.shown()
+        aligns = [f'style="text-align:{"right" if n else "left"}"' for n in self.numeric()]
 
         def cell(text: str, value: Cell, align: str) -> str:
             exact = f' data-value="{value}"' if _is_number(value) else ""
@@ -124,13 +124,17 @@ class Listing:
         check_choice("format", form, get_args(Form))
         return {"text": self.__str__, "markdown": self.to_markdown, "csv": self.to_csv}[form]()
 
-    def __str__(self) -> str:
+    def lines(self, wrap: Callable[[str], Sequence[str]] = lambda text: [text]) -> list[str]:
+        """The header and the rows, in aligned columns."""
         lines = [
-            line for row in self._shown() for line in zip_longest(*map(_wrap, row), fillvalue="")
+            line for row in self.shown() for line in zip_longest(*map(wrap, row), fillvalue="")
         ]
-        widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-        numeric = self._numeric()
-        table = "\n".join("  ".join(map(_pad, line, widths, numeric)).rstrip() for line in lines)
+        widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
+        numeric = self.numeric()
+        return ["  ".join(map(pad, line, widths, numeric)).rstrip() for line in lines]
+
+    def __str__(self) -> str:
+        table = "\n".join(self.lines(_wrap))
         return "\n\n".join(filter(None, [table, "\n".join(map(_printable, self.notes))]))
 
     def __repr__(self) -> str:
@@ -139,12 +143,12 @@ class Listing:
     def _repr_html_(self) -> str:
         return self.to_html()
 
-    def _shown(self) -> list[list[str]]:
+    def shown(self) -> list[list[str]]:
         """The header and the rows as people read them."""
         specs = [self.formats.get(name, "") for name in self.names]
         return [list(map(_show, row, specs)) for row in (self.names, *self.rows)]
 
-    def _numeric(self) -> list[bool]:
+    def numeric(self) -> list[bool]:
         return [any(_is_number(row[i]) for row in self.rows) for i in range(len(self.names))]
 
 
@@ -191,7 +195,7 @@ def _wrap(text: str) -> Sequence[str]:
     return lines
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -199,6 +203,6 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def _pad(text: str, width: int, on_the_left: bool) -> str:
-    gap = " " * (width - _width(text))
+def pad(text: str, width: int, on_the_left: bool) -> str:
+    gap = " " * (width - text_width(text))
     return gap + text if on_the_left else text + gap

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 
 import rulecraft as rc
-from tests.random_models import random_model, random_rows, records
+from tests.random_models import random_model, random_rows, random_scorecard, records
 
 
 def in_process(target, model, n_rows, seed):
@@ -27,7 +27,8 @@ def measure(run, seeds, n_rows):
     """Totals over the models. A row counts once, though SQL runs it in two forms."""
     totals = Counter()
     for seed in seeds:
-        result, witnesses = run(random_model(seed), n_rows, seed)
+        model = random_scorecard(seed // 5) if seed % 5 == 4 else random_model(seed)
+        result, witnesses = run(model, n_rows, seed)
         checks = result.checks
         totals.update(
             models=1,

@@ -10,13 +10,19 @@ from attrs import frozen
 from rulecraft.errors import RulecraftError
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import Output, Probability
+from rulecraft.model.reasons import Reasons
 from rulecraft.model.schema import Value
 from rulecraft.proof.comparison import Answers, RowBatches, Run
 
 Namespace = Mapping[str, Any]
 NamedRow = dict[str, Value]
 
-_FUNCTIONS = {"prediction": "predict", "probability": "predict_proba", "rule_id": "rule_id"}
+_FUNCTIONS = {
+    "prediction": "predict",
+    "probability": "predict_proba",
+    "rule_id": "rule_id",
+    "reason": "reasons",
+}
 
 
 @frozen(repr=False)
@@ -77,6 +83,13 @@ def values_of(model: Model, output: Output, results: list[Any]) -> list[object]:
     """One output from each result, which may hold one for each class or for each tree."""
     if output.place is None:
         return results
+    if isinstance(output, Reasons):
+        return [
+            [*r, *[None] * output.top][output.place]
+            if isinstance(r, tuple | list) and len(r) <= output.top
+            else _misshapen(r)
+            for r in results
+        ]
     width = len(model.classes if isinstance(output, Probability) else model.trees)
     return [
         r[output.place] if isinstance(r, tuple | list) and len(r) == width else _misshapen(r)

@@ -4,7 +4,7 @@ import numpy as np
 
 import rulecraft as rc
 from rulecraft.exporters.sql import output_names
-from rulecraft.model.forest import Forest
+from rulecraft.model.forest import Ensemble, Forest
 from rulecraft.model.nodes import Leaf, Split
 from rulecraft.model.schema import Schema
 from rulecraft.model.stats import Moments, merged
@@ -29,7 +29,8 @@ def tree_of(root, *columns):
 def expected(model, rows):
     """The model's own answers, in the order of a query's outputs."""
     probabilities = rc.predict_proba(model, rows).T.tolist() if model.classes else []
-    ids = rc.rule_id(model, rows).reshape(len(rows), -1).T.tolist()
+    has_ids = not isinstance(model, rc.Scorecard)
+    ids = rc.rule_id(model, rows).reshape(len(rows), -1).T.tolist() if has_ids else []
     return [rc.predict(model, rows).tolist(), *probabilities, *ids]
 
 
@@ -38,7 +39,7 @@ def assert_same(model, found, wanted):
     assert len(found) == len(wanted)
     for place, (column, truth) in enumerate(zip(found, wanted, strict=True)):
         is_sum = place <= len(model.classes) and (place > 0 or not model.classes)
-        if isinstance(model, Forest) and is_sum:
+        if isinstance(model, Ensemble) and is_sum:
             np.testing.assert_allclose(column, truth, rtol=1e-12, atol=0)
         else:
             assert list(column) == truth
@@ -49,6 +50,7 @@ def assert_same(model, found, wanted):
 def expressions(model, dialect):
     """The bare expressions, in the order of a query's outputs."""
     trees = range(len(model.trees)) if isinstance(model, Forest) else [None]
+    trees = () if isinstance(model, rc.Scorecard) else trees
     return [
         rc.to_sql(model, dialect),
         *(rc.to_sql(model, dialect, "probability", label=label) for label in model.classes),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise, takewhile
 
 from attrs import evolve, frozen
 
@@ -11,6 +12,7 @@ from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.exporters.sql.spelling import quote
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import Output, outputs_of
+from rulecraft.model.reasons import MOST_REASONS, Reasons
 from rulecraft.proof.runners.sql.text import Token, depths, joined, tokens_of
 
 _SOURCE = "rulecraft_rows"
@@ -47,6 +49,21 @@ def is_select(sql: str, dialect: Dialect) -> bool:
     return tokens_of(sql, dialect)[0].word in ("select", "with", "create")
 
 
+def reasons_among(model: Model, names: Sequence[str]) -> int:
+    """How many columns of reasons there are among these names, beside a prediction."""
+    counts = [0]
+    for prefix in _prefixes(names):
+        wanted = output_names(model, None, prefix, MOST_REASONS).reasons
+        counts.append(len(list(takewhile(names.__contains__, wanted))))
+    return max(counts)
+
+
+def aliases_in(sql: str, dialect: Dialect) -> list[str]:
+    """The names that follow AS."""
+    pairs = pairwise(tokens_of(sql, dialect))
+    return [name.text.strip('"`[]') for before, name in pairs if before.word == "as"]
+
+
 def from_expressions(model: Model, dialect: Dialect, expressions: Mapping[Output, str]) -> Query:
     items = [
         f"{joined(_one_item(tokens_of(sql, dialect)))} AS rulecraft_output_{i}"
@@ -68,7 +85,7 @@ def held_outputs(
 ) -> dict[Output, int]:
     """The position of each output that a table has, beside a prediction with the same prefix."""
     for prefix in sorted(_prefixes(names)):
-        named = _named(model, prefix)
+        named = _named(model, prefix, outputs)
         held = {output: names.index(name) for output, name in named.items() if name in names}
         # A lone prediction with a prefix may well be another model's.
         if not prefix or len(held) == len(named):
@@ -182,15 +199,18 @@ def _prefixes(names: Sequence[str]) -> list[str]:
     return [match[1] for match in map(_PREFIXED.fullmatch, names) if match]
 
 
-def _named(model: Model, prefix: str) -> dict[Output, str]:
-    return dict(zip(outputs_of(model), output_names(model, None, prefix).all, strict=True))
+def _named(model: Model, prefix: str, outputs: Sequence[Output]) -> dict[Output, str]:
+    """The name of every output, and of the reasons that are among `outputs`."""
+    reasons = [each for each in outputs if isinstance(each, Reasons)]
+    names = output_names(model, None, prefix, len(reasons)).all
+    return dict(zip([*outputs_of(model), *reasons], names, strict=True))
 
 
 def _locate(model: Model, outputs: Sequence[Output], names: Sequence[str]) -> dict[Output, int]:
     """The position of each output, under the prefix that the prediction's name has."""
     absent = []
     for prefix in [*_prefixes(names), ""]:
-        wanted = _named(model, prefix)
+        wanted = _named(model, prefix, outputs)
         lacking = [wanted[output] for output in outputs if wanted[output] not in names]
         if not lacking:
             return {output: names.index(wanted[output]) for output in outputs}

@@ -13,7 +13,13 @@ from rulecraft.exporters.sql.spelling import quote
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import Output
 from rulecraft.proof.comparison import Answers, RowBatch, RowBatches, Run, batch_size
-from rulecraft.proof.runners.sql.queries import Query, carried_names, from_columns, held_outputs
+from rulecraft.proof.runners.sql.queries import (
+    Query,
+    carried_names,
+    from_columns,
+    held_outputs,
+    reasons_among,
+)
 from rulecraft.proof.runners.sql.rows import arrived, fetched, inline, received
 from rulecraft.proof.witnesses import Row
 
@@ -77,12 +83,15 @@ def on_table(
 
 
 def stored_answers(
-    model: Model, connection: Connection, table: str, outputs: Sequence[Output]
+    model: Model, connection: Connection, table: str, wanted: Callable[[int], Sequence[Output]]
 ) -> Callable[[], Query] | None:
-    """A query for the outputs that a scored table or view already holds, if it holds any."""
+    """A query for the outputs that a scored table or view already holds, if it holds any.
+
+    `wanted` gives the outputs to look for, from the number of reasons that the table has.
+    """
     dialect = dialect_named(connection.dialect)
     names = connection.query(f"SELECT * FROM {table} WHERE 1 = 0").names
-    places = held_outputs(model, outputs, names)
+    places = held_outputs(model, wanted(reasons_among(model, names)), names)
     held = {output: quote(names[i], dialect) for output, i in places.items()}
     return partial(from_columns, model, held) if held else None
 
