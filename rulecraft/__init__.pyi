@@ -57,6 +57,7 @@ from rulecraft.model.storage import load as load
 from rulecraft.model.storage import save as save
 from rulecraft.model.tree import Tree as Tree
 from rulecraft.proof.verify import verify as verify
+from rulecraft.review.cutoff import set_cutoff as set_cutoff
 from rulecraft.review.diff import diff as diff
 from rulecraft.review.edit.changes import Collapse as Collapse
 from rulecraft.review.edit.changes import ForceSplit as ForceSplit

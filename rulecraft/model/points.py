@@ -6,7 +6,6 @@ from decimal import Decimal
 from toolz import concat
 
 from rulecraft.model.combination import log_odds
-from rulecraft.model.forest import Ensemble
 from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.text import (
     describe_all,
@@ -21,11 +20,11 @@ from rulecraft.support.listings import Cell, Listing
 _MOST_DECIMALS = 8
 
 
-def describe_score(model: Ensemble) -> str:
-    """What a sum's scores measure."""
+def describe_score(model: Scorecard) -> str:
+    """What the points measure."""
     target, combination = show_name(model.schema.target or "prediction"), model.combination
     if combination.link == "logistic":
-        label = model.classes[getattr(combination, "odds_of", 1)]
+        label = model.classes[combination.odds_of]
         return f"{target} is {show_value(label)}: log odds"
     return target + {"exp": ": natural log", "softmax": ": log odds"}.get(combination.link, "")
 

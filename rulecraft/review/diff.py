@@ -1,33 +1,34 @@
 """What differs between two models: in their rules, and in their answers for some rows."""
 
-from collections.abc import Hashable, Iterator
 from statistics import fmean
 
 import numpy as np
 from attrs import evolve, frozen
 
+from rulecraft.data.conform import conform_series
+from rulecraft.data.inputs import as_series
 from rulecraft.data.table import Table
+from rulecraft.data.targets import column_name, like_in
 from rulecraft.errors import RulecraftError
-from rulecraft.model.forest import Model, require_model
-from rulecraft.model.paths import Rule, paths
-from rulecraft.model.text import plural
+from rulecraft.model.forest import Model, event_of, require_model
+from rulecraft.model.scorecard import Scorecard
+from rulecraft.model.text import plural, show_value
 from rulecraft.model.tree import Tree
 from rulecraft.review.evaluate import predicted_codes
-from rulecraft.review.rows import read_rows
-from rulecraft.review.wording import describe_extras, describe_rule
+from rulecraft.review.rows import read_rows, refuse_without_data
+from rulecraft.review.rule_changes import card_changes, tree_changes
 from rulecraft.scoring.predict import predict, rule_id
 from rulecraft.support.arrays import Array
-from rulecraft.support.listings import Cell, Listing
-
-_RULE_COLUMNS = ("change", "old_rule", "new_rule", "old", "new", "conditions", "also_takes")
+from rulecraft.support.listings import Listing
 
 
 @frozen(repr=False)
 class Difference:
     """The rules that changed, and the rows whose prediction did. It is false if nothing differs.
 
-    `rules` is None unless both models are single trees. `moves` counts the changed rows in each
-    direction and `rows` lists them, by their position in the data; both are None without data.
+    `rules` is None unless both models are single trees, or both scorecards. `moves` counts the changed
+    rows in each direction, with their `event_rate` if the data has the target, and `rows` lists them
+    by their position in the data; both are None without data.
     """
 
     rules: Listing | None
@@ -42,64 +43,27 @@ class Difference:
         return "\n\n".join(str(part) if part else "\n".join(part.notes) for part in parts)
 
 
-def diff(old: Model, new: Model, data: object = None) -> Difference:
+def diff(old: Model, new: Model, data: object = None, target: object = None) -> Difference:
     """How `new` differs from `old`. Rules are matched by their conditions, not by their ids."""
     require_model(old)
     require_model(new)
     if bool(old.classes) != bool(new.classes):
         raise RulecraftError("One model predicts labels and the other numbers. Compare two alike.")
-    rules = _rule_changes(old, new) if isinstance(old, Tree) and isinstance(new, Tree) else None
+    rules = tree_changes(old, new) if isinstance(old, Tree) and isinstance(new, Tree) else None
+    if isinstance(old, Scorecard) and isinstance(new, Scorecard):
+        rules = card_changes(old, new)
     if data is not None:
-        return Difference(rules, *_row_changes(old, new, read_rows(data)))
+        return Difference(rules, *_row_changes(old, new, read_rows(data), target))
+    refuse_without_data(target=target)
     if rules is None:
-        raise RulecraftError("diff compares a forest by its answers alone. Pass data to score.")
+        raise RulecraftError(
+            "diff compares forests, and models of two kinds, by their answers alone. "
+            "Pass data to score."
+        )
     return Difference(rules, None, None)
 
 
-def _rule_changes(old: Tree, new: Tree) -> Listing:
-    before, after = _by_meaning(old), _by_meaning(new)
-
-    def changes() -> Iterator[tuple[Cell, ...]]:
-        for meaning, was in before.items():
-            if meaning not in after:
-                yield "removed", was.id, None, _answer(old, was), None, *_words(old, was)
-        for meaning, now in after.items():
-            if (same := before.get(meaning)) is None:
-                yield "added", None, now.id, None, _answer(new, now), *_words(new, now)
-            elif kind := _kind_of_change(old, same, new, now):
-                answers = _answer(old, same), _answer(new, now)
-                yield kind, same.id, now.id, *answers, *_words(new, now)
-
-    rows = tuple(changes())
-    same = len(after) - sum(row[0] != "removed" for row in rows)
-    note = f"Unchanged: {plural(same, 'rule')}." if rows else "The rules are the same."
-    return Listing(_RULE_COLUMNS, rows, notes=(note,))
-
-
-def _by_meaning(tree: Tree) -> dict[Hashable, Rule]:
-    """The rules that some row can reach, keyed by the rows that do."""
-    return {frozenset(rule.conditions): rule for rule in paths(tree) if rule.conditions is not None}
-
-
-def _kind_of_change(old: Tree, was: Rule, new: Tree, now: Rule) -> str | None:
-    if was.prediction != now.prediction:
-        return "prediction"
-    if (old.classes, was.leaf.value) != (new.classes, now.leaf.value):
-        return "probability"
-    return "id" if was.id != now.id else None
-
-
-def _answer(tree: Tree, rule: Rule) -> str:
-    label = rule.prediction
-    words = tree.show_answer(rule.leaf)
-    return f"{words} {rule.leaf.value[tree.classes.index(label)]:.1%}" if tree.classes else words
-
-
-def _words(tree: Tree, rule: Rule) -> tuple[str, str]:
-    return describe_rule(rule, tree.schema), describe_extras(rule, tree.schema)
-
-
-def _row_changes(old: Model, new: Model, table: Table) -> tuple[Listing, Listing]:
+def _row_changes(old: Model, new: Model, table: Table, target: object) -> tuple[Listing, Listing]:
     before, after, moves = (_label_moves if old.classes else _number_moves)(old, new, table)
     changed = np.flatnonzero(before != after)
     columns = {"row": changed, "old": before[changed], "new": after[changed]}
@@ -108,7 +72,38 @@ def _row_changes(old: Model, new: Model, table: Table) -> tuple[Listing, Listing
             columns[name] = rule_id(model, table)[changed]
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     note = f"The prediction changes for {len(changed):,} of {plural(table.n_rows, 'row')}."
-    return evolve(moves, notes=(note,)), Listing(tuple(columns), tuple(rows))
+    moves = _with_event_rates(evolve(moves, notes=(note,)), new, before, after, table, target)
+    return moves, Listing(tuple(columns), tuple(rows))
+
+
+def _with_event_rates(
+    moves: Listing, model: Model, before: Array, after: Array, table: Table, target: object
+) -> Listing:
+    """The moves with the event's rate among their rows that have a true answer, if any do."""
+    if not moves or (k := event_of(model)) is None:
+        return moves
+    name = column_name(model.schema.target if target is None else target)
+    if target is None and (name is None or table.own_name(name) not in table.positions):
+        return moves
+    like = like_in(model.schema, name)
+    given = (
+        as_series("target", target, like)
+        if name is None
+        else table.series(table.own_name(name), like)
+    )
+    truth = conform_series(given, like).values
+    if len(truth) != table.n_rows:
+        raise RulecraftError(f"The data has {table.n_rows:,} rows, but {len(truth):,} targets.")
+    if not (known := ~np.isnan(truth)).any():
+        return moves
+
+    def rate(rows: Array) -> float | None:
+        return float((truth[rows & known] == k).mean()) if (rows & known).any() else None
+
+    rows = tuple((*row, rate((before == row[0]) & (after == row[1]))) for row in moves.rows)
+    note = f"The event, {show_value(model.classes[k])}, is in {rate(known):.1%} of all rows."
+    formats = {**moves.formats, "event_rate": ".1%"}
+    return Listing((*moves.names, "event_rate"), rows, formats, (*moves.notes, note))
 
 
 def _label_moves(old: Model, new: Model, table: Table) -> tuple[Array, Array, Listing]:

@@ -1,4 +1,4 @@
-"""One row's way through a tree, in words."""
+"""Why one row gets its answer: its way through a tree, or the parts of its sum."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -8,13 +8,16 @@ from attrs import frozen
 from rulecraft.data.conform import conform
 from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError
-from rulecraft.model.forest import Forest, Model, pick_tree
+from rulecraft.model.forest import Ensemble, Forest, Model, pick_tree, refuse_tree, require_model
 from rulecraft.model.nodes import Split
 from rulecraft.model.paths import descend, leaves_before
 from rulecraft.model.questions import Groups, conditions
 from rulecraft.model.schema import Label, Schema, Value
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.text import describe, plural, show_name, show_value
+from rulecraft.review.breakdown import Breakdown, breakdown
 from rulecraft.review.rows import read_rows
+from rulecraft.review.wording import describe_chance
 
 
 @frozen
@@ -53,12 +56,21 @@ class Explanation:
 
 def explain(
     model: Model, data: object, row: int | None = None, *, tree: int | None = None
-) -> Explanation:
+) -> Explanation | Breakdown:
     """Why a row gets its answer.
 
     `data` is one row, as a dict or a pandas Series, or a table whose position `row` is the one to
-    explain. Only the columns on the row's way are needed. `tree` picks one of a forest's.
+    explain. Of a tree, only the columns on the row's way are needed. A scorecard gives the rules that
+    the row meets, and a forest what each column adds, unless `tree` picks one of its trees.
     """
+    require_model(model)
+    if isinstance(model, Scorecard):
+        refuse_tree(tree)
+    if tree is None and isinstance(model, Ensemble):
+        table, position = _locate(data, row)
+        return breakdown(
+            model, [each.take([position]) for each in conform(table, model.tested_columns)]
+        )
     chosen = pick_tree(model, tree, "explain")
     values = _Row(*_locate(data, row), chosen.schema)
     way, leaf = descend(chosen.root, values)
@@ -71,12 +83,16 @@ def explain(
         claim = f"Tree {tree} {'adds' if model.combination.adds else 'says'} {answer}"
     notes = [
         chosen.show_support(leaf),
-        "" if leaf.label is None else "set by hand",
+        _against_cutoff(schema, leaf.value) if leaf.label is None else "set by hand",
     ]
     support = f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
     steps = tuple(_step(split, i, values[split.question.column], schema) for split, i in way)
     shares = leaf.value if schema.classes else ()
     return Explanation(prediction, rule, shares, steps, f"{claim} by rule {rule}{support}")
+
+
+def _against_cutoff(schema: Schema, value: tuple[float, ...]) -> str:
+    return "" if schema.cutoff is None else describe_chance(schema, value, schema.positive)
 
 
 class _Row(dict[str, Value]):

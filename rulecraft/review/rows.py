@@ -8,7 +8,14 @@ from attrs import evolve, frozen
 from rulecraft.data.conform import conform_series
 from rulecraft.data.inputs import as_series, as_table
 from rulecraft.data.table import Table
-from rulecraft.data.targets import Target, column_name, known_target, labelled, like_in, read_weights
+from rulecraft.data.targets import (
+    Target,
+    column_name,
+    known_target,
+    labelled,
+    like_in,
+    read_weights,
+)
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.schema import Column, Schema, Value
 from rulecraft.support.arrays import Array

@@ -1,36 +1,36 @@
 """A row for each rule: its conditions, its answer and the rows behind it."""
 
 from collections.abc import Sequence
-from math import sqrt
-from statistics import NormalDist
 
-import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from toolz import concat
 
-from rulecraft.data.table import Table
-from rulecraft.data.targets import Target
+from rulecraft.errors import RulecraftError
 from rulecraft.learn.summaries import group_stats
-from rulecraft.model.forest import Forest, Model, pick_tree, require_model
-from rulecraft.model.paths import paths
-from rulecraft.model.schema import Label
-from rulecraft.model.stats import Counts, Stats, merged
-from rulecraft.model.text import target_spread
+from rulecraft.model.forest import Forest, Model, event_of, pick_tree, refuse_tree, require_model
+from rulecraft.model.paths import Rule, paths
+from rulecraft.model.points import (
+    describe_label,
+    describe_score,
+    points_columns,
+    points_format,
+    points_names,
+)
+from rulecraft.model.schema import Schema
+from rulecraft.model.scorecard import CardRule, Scorecard
+from rulecraft.model.stats import Moments, Stats, merged
+from rulecraft.model.text import describe_cutoff, show_name, show_value
 from rulecraft.model.tree import Tree
 from rulecraft.review import wording
+from rulecraft.review.counting import card_stats, counts_on, training_counts
 from rulecraft.review.drift import Drift, drift_of, psi_terms
-from rulecraft.review.rows import read_labelled, refuse_without_data, target_if_any
+from rulecraft.review.figures import FORMATS, Columns, Figures
+from rulecraft.review.rows import Sample, read_rows, read_sample, refuse_without_data
 from rulecraft.scoring.predict import leaf_index
-from rulecraft.support.listings import Cell, Listing
+from rulecraft.support.listings import Listing
+from rulecraft.support.options import as_typed
 
-Columns = dict[str, Sequence[Cell]]
-
-_Z = NormalDist().inv_cdf(0.975)
-# Student's t for 1 to 4 degrees of freedom, where the series below is too rough.
-_SMALL_T = (12.706205, 4.302653, 3.182446, 2.776445)
 _NO_COUNTS = "The model has no training counts. Pass data to count its rules on."
-_FORMATS = {"rows": ",", "share": ".1%", "train_share": ".1%", "change": "+.1%", "psi": ".4f"}
-_RATE_FORMATS = {"precision": ".1%", "low": ".1%", "high": ".1%", "lift": ".2f"}
 
 
 @frozen(repr=False)
@@ -41,131 +41,163 @@ class RuleTable(Listing):
 
 
 def rules(
-    model: Model, data: object = None, target: object = None, *, tree: int | None = None
+    model: Model,
+    data: object = None,
+    target: object = None,
+    *,
+    tree: int | None = None,
+    weights: object = None,
+    reference: object = None,
+    ranked: bool = False,
 ) -> RuleTable:
-    """A row for each rule, with raw counts from training or, if given, from `data`.
+    """A row for each rule, with counts from training or, if given, from `data`.
 
-    `low` and `high` bound a 95% interval of the precision or the mean. Data without the target
-    gives coverage and drift alone. A forest gets a `tree` column, unless `tree` picks one.
+    `low` and `high` bound a 95% interval of the figure before them. Data without the target gives
+    coverage and drift alone. Drift is from training, or from a `reference` table. `ranked` puts the
+    highest rate of the event, or mean, first. A forest gets a `tree` column, unless `tree` picks one.
     """
     require_model(model)
-    trees = model.trees if tree is None else (pick_tree(model, tree, "rules"),)
-    # A boosted tree corrects the trees before it, so it has no precision of its own.
-    rated = not model.combination.adds
+    if isinstance(model, Scorecard):
+        refuse_tree(tree)
+    listed = model if tree is None else pick_tree(model, tree, "rules")
     if data is None:
-        refuse_without_data(target=target)
-        parts, drift = [_on_training(each, rated) for each in trees], None
+        refuse_without_data(target=target, weights=weights, reference=reference)
+    sample = None if data is None else read_sample(data, model.schema, target, weights)
+    before = None if reference is None else read_rows(reference)
+    old = training_counts(listed) if before is None else counts_on(listed, before)
+    new = None if sample is None else counts_on(listed, sample.table)
+    drift = sample and drift_of(listed, sample.table, before, (old, new or ()))
+    weighted = (model.schema.weights if sample is None else sample.weights) is not None
+    figures = Figures(event_of(model), weighted)
+    if isinstance(model, Scorecard):
+        coverage = [_coverage(*pair) for pair in zip(old, new or [None] * len(old), strict=True)]
+        parts = [_of_card(model, coverage, sample, figures)]
     else:
-        table, target, _ = read_labelled(data, model.schema, target)
-        truth = target_if_any(table, model.schema, target) if rated else None
-        parts = [_on_data(each, table, truth) for each in trees]
-        drift = drift_of(model if tree is None else trees[0], table)
-    parts = [_framed(each, part, rated) for each, part in zip(trees, parts, strict=True)]
-    if isinstance(model, Forest) and tree is None:
+        parts = [
+            _of_tree(model, each, _coverage(old[i], new[i] if new else None), sample, figures)
+            for i, each in enumerate(listed.trees)
+        ]
+    if isinstance(listed, Forest):
         parts = [{"tree": [i] * len(part["rule"]), **part} for i, part in enumerate(parts)]
-    rows = tuple(concat(zip(*part.values(), strict=True) for part in parts))
+    names, rows = tuple(parts[0]), tuple(concat(zip(*p.values(), strict=True) for p in parts))
     notes = [
-        wording.describe_set_labels(trees[0]) if len(trees) == 1 else "",
-        _NO_COUNTS if parts[0]["rows"][0] is None else "",
+        *_notes(model, listed, names, figures),
+        _NO_COUNTS if rows and rows[0][names.index("rows")] is None and sample is None else "",
         *(drift.summary if drift else ()),
     ]
-    return RuleTable(tuple(parts[0]), rows, _formats(trees), tuple(filter(None, notes)), drift)
+    table = RuleTable(names, rows, _formats(model, listed), tuple(filter(None, notes)), drift)
+    return _ranked(table) if ranked else table
 
 
-def _framed(tree: Tree, figures: Columns, rated: bool) -> Columns:
-    """The figures, between each rule's answer and its conditions."""
-    found = list(paths(tree))
+def _of_tree(
+    model: Model,
+    tree: Tree,
+    coverage: tuple[Columns, Columns],
+    sample: Sample | None,
+    figures: Figures,
+) -> Columns:
+    answers = [tree.prediction(leaf) for leaf in tree.leaves]
+    # A boosted tree corrects the trees before it, so it has no precision of its own.
+    adds, quality = model.combination.adds, {}
+    if not adds and (sample is None or sample.truth):
+        stats = [leaf.stats for leaf in tree.leaves]
+        if sample and sample.truth:
+            reached = leaf_index(tree, sample.table)
+            stats = group_stats(reached, tree.n_leaves, sample.truth, sample.weights)
+        codes = list(map(tree.classes.index, answers)) if tree.classes else None
+        quality = figures.of(stats, merged(stats), codes)
+    if not adds and figures.event is not None:
+        quality |= {"probability": [leaf.value[figures.event] for leaf in tree.leaves]}
+    answered: Columns = {"rule": tree.rule_ids, "adds" if adds else "prediction": answers}
+    return answered | coverage[0] | quality | coverage[1] | _words(paths(tree), tree.schema)
+
+
+def _of_card(
+    card: Scorecard,
+    coverage: Sequence[tuple[Columns, Columns]],
+    sample: Sample | None,
+    figures: Figures,
+) -> Columns:
+    """Each rule's `coverage` is of the rows that meet it and of the others. Its PSI is of both."""
+
+    def side(which: int, names: Sequence[str]) -> Columns:
+        return {name: [each[which][name][0] for each in coverage] for name in names}
+
+    quality: Columns = {}
+    shift: Columns = {}
+    if sample is None:
+        quality = figures.of([rule.stats for rule in card.rules], card.stats, None)
+    else:
+        quality = figures.of(*card_stats(card, sample), None) if sample.truth else {}
+        terms = (each[1]["psi"] for each in coverage)
+        psi = [None if None in pair else sum(map(float, pair)) for pair in terms]
+        shift = side(1, ["train_share", "change"]) | {"psi": psi}
+    answered: Columns = {"rule": [rule.id for rule in card.rules]}
+    answered |= points_columns(card, [rule.points for rule in card.rules])
+    return answered | side(0, ["rows", "share"]) | quality | shift | _words(card.rules, card.schema)
+
+
+def _coverage(before: Sequence[int], after: Sequence[int] | None) -> tuple[Columns, Columns]:
+    """The rows in each part and, if there are new counts, how they have shifted."""
+    blank, counts = [None] * len(before), before if after is None else after
+    shares = [count / total for count in counts] if (total := sum(counts)) else []
+    rows: Columns = {"rows": counts if total else blank, "share": shares or blank}
+    if after is None:
+        return rows, {}
+    if not (old_total := sum(before)):
+        return rows, dict.fromkeys(("train_share", "change", "psi"), blank)
+    old = [count / old_total for count in before]
+    changes = [now - was for now, was in zip(shares, old, strict=True)]
+    return rows, {"train_share": old, "change": changes, "psi": psi_terms(before, after)}
+
+
+def _words(found: Sequence[Rule | CardRule], schema: Schema) -> Columns:
     return {
-        "rule": tree.rule_ids,
-        "prediction" if rated else "adds": [tree.prediction(leaf) for leaf in tree.leaves],
-        **figures,
-        "conditions": [wording.describe_rule(rule, tree.schema) for rule in found],
-        "also_takes": [wording.describe_extras(rule, tree.schema) for rule in found],
+        "conditions": [wording.describe_rule(rule, schema) for rule in found],
+        "also_takes": [wording.describe_extras(rule, schema) for rule in found],
     }
 
 
-def _on_training(tree: Tree, rated: bool) -> Columns:
-    stats = [leaf.stats for leaf in tree.leaves]
-    return _coverage([each.rows for each in stats]) | (_quality(tree, stats) if rated else {})
+def _notes(model: Model, listed: Model, names: Sequence[str], figures: Figures) -> list[str]:
+    notes, schema = [], model.schema
+    if figures.event is not None and {"event_rate", "probability"} & set(names):
+        target, event = show_name(schema.target or "target"), model.classes[figures.event]
+        notes.append(f"The event is {target} = {show_value(event)}.")
+    if "weight" in names:
+        notes.append("Rates and means are weighted. Rows and their shares are raw.")
+    if isinstance(model, Scorecard):
+        start = ", ".join(format(x, points_format(model)) for x in model.combination.base)
+        return [*notes, f"{describe_score(model)}, from a start of {start}.", describe_label(model)]
+    set_labels = wording.describe_set_labels(listed) if isinstance(listed, Tree) else ""
+    return [*notes, describe_cutoff(schema), set_labels]
 
 
-def _on_data(tree: Tree, table: Table, truth: Target | None) -> Columns:
-    reached = leaf_index(tree, table)
-    counts = np.bincount(reached, minlength=tree.n_leaves).tolist()
-    quality = _quality(tree, group_stats(reached, tree.n_leaves, truth, None)) if truth else {}
-    return _coverage(counts) | quality | _shift([leaf.stats.rows for leaf in tree.leaves], counts)
+def _ranked(table: RuleTable) -> RuleTable:
+    keys = ("event_rate", "mean", "probability", "adds", "points")
+    known = (k for k in keys if k in table.names and any(x is not None for x in table[k]))
+    if (key := next(known, None)) is None:
+        raise RulecraftError(
+            f"{as_typed('ranked')} needs a rate or a mean. Pass data with the target or, "
+            f"for many classes, fit with {as_typed('positive')}."
+        )
+    values = table[key]
+    order = sorted(range(len(values)), key=lambda i: (values[i] is None, -(values[i] or 0)))
+    return evolve(table, rows=tuple(table.rows[i] for i in order))
 
 
-def _coverage(counts: Sequence[int]) -> Columns:
-    if not (total := sum(counts)):
-        return dict.fromkeys(("rows", "share"), [None] * len(counts))
-    return {"rows": counts, "share": [count / total for count in counts]}
-
-
-def _shift(before: Sequence[int], after: Sequence[int]) -> Columns:
-    old_total, new_total = sum(before), sum(after)
-    if not old_total:
-        return dict.fromkeys(("train_share", "change", "psi"), [None] * len(before))
-    return {
-        "train_share": [count / old_total for count in before],
-        "change": [a / new_total - b / old_total for b, a in zip(before, after, strict=True)],
-        "psi": psi_terms(before, after),
-    }
-
-
-def _quality(tree: Tree, stats: Sequence[Stats]) -> Columns:
-    whole = merged(stats)
-    code = {label: i for i, label in enumerate(tree.classes)}
-
-    def figures(label: Label, part: Stats) -> tuple[Cell, Cell, Cell, Cell]:
-        if not (rows := part.rows):
-            return None, None, None, None
-        if isinstance(part, Counts):
-            assert isinstance(whole, Counts)
-            hits, everywhere = part.raw[code[label]], whole.raw[code[label]]
-            lift = hits * whole.rows / (rows * everywhere) if everywhere else None
-            return hits / rows, *rate_interval(hits, rows), lift
-        if rows == 1:
-            return part.mean, None, None, None
-        deviation = (part.variance * rows / (rows - 1)) ** 0.5
-        return part.mean, *mean_interval(part.mean, part.variance, rows), deviation
-
-    names = ("precision", "low", "high", "lift") if tree.classes else ("mean", "low", "high", "sd")
-    per_rule = map(figures, map(tree.prediction, tree.leaves), stats)
-    return dict(zip(names, zip(*per_rule, strict=True), strict=True))
-
-
-def _formats(trees: Sequence[Tree]) -> dict[str, str]:
-    if trees[0].classes:
-        return _FORMATS | _RATE_FORMATS
-    answers = [leaf.value[0] for tree in trees for leaf in tree.leaves]
-    spread = target_spread(trees[0].root) or max(answers) / 2 - min(answers) / 2
-    spec = wording.number_format(max(map(abs, answers)), spread)
-    return _FORMATS | dict.fromkeys(("prediction", "adds", "mean", "low", "high", "sd"), spec)
-
-
-def rate_interval(hits: int, rows: int) -> tuple[float, float]:
-    """Wilson's 95% interval, which stays sensible for few rows and for rates of 0 or 1."""
-    centre = (hits + _Z**2 / 2) / (rows + _Z**2)
-    reach = _Z * sqrt(hits * (rows - hits) / rows + _Z**2 / 4) / (rows + _Z**2)
-    return (centre - reach if hits else 0.0), (centre + reach if hits < rows else 1.0)
-
-
-def mean_interval(mean: float, variance: float, rows: int) -> tuple[float, float]:
-    """Student's 95% interval, from the population variance of two rows or more."""
-    reach = _student(rows - 1) * sqrt(variance / (rows - 1))
-    return mean - reach, mean + reach
-
-
-def _student(freedom: int) -> float:
-    """Fisher's expansion of the t quantile, good to four digits."""
-    if freedom <= len(_SMALL_T):
-        return _SMALL_T[freedom - 1]
-    terms = (
-        _Z,
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
-    )
-    return float(sum(term / freedom**power for power, term in enumerate(terms)))
+def _formats(model: Model, listed: Model) -> dict[str, str]:
+    formats = dict(FORMATS)
+    if isinstance(model, Scorecard):
+        formats |= dict.fromkeys(points_names(model), points_format(model))
+        whole: Stats = model.stats
+        answers = [
+            each.estimate[0] for each in (whole, *(r.stats for r in model.rules)) if each.weight
+        ]
+    else:
+        whole = listed.trees[0].root.stats
+        answers = [leaf.value[0] for tree in listed.trees for leaf in tree.leaves]
+    if not isinstance(whole, Moments):
+        return formats
+    spread = whole.variance**0.5 or max(answers or [0]) / 2 - min(answers or [0]) / 2
+    spec = wording.number_format(max(map(abs, answers), default=0.0), spread)
+    return formats | dict.fromkeys(("prediction", "adds", "mean", "low", "high", "sd"), spec)

@@ -1,10 +1,12 @@
 """Rules and answers in words."""
 
+from collections.abc import Sequence
+
 from rulecraft.model.conditions import Missing, NotAmong
 from rulecraft.model.paths import Rule
-from rulecraft.model.schema import Schema
+from rulecraft.model.schema import Label, Schema
 from rulecraft.model.scorecard import CardRule
-from rulecraft.model.text import describe_all, show_name
+from rulecraft.model.text import describe_all, show_name, show_value
 from rulecraft.model.tree import Tree
 
 
@@ -31,6 +33,13 @@ def describe_set_labels(tree: Tree) -> str:
     pairs = zip(tree.rule_ids, tree.leaves, strict=True)
     found = [f"rule {rule}" for rule, leaf in pairs if leaf.label is not None]
     return f"Labels set by hand: {', '.join(found)}." if found else ""
+
+
+def describe_chance(schema: Schema, probabilities: Sequence[float], label: Label | None) -> str:
+    """A class's probability, beside the cutoff if there is one."""
+    chance = probabilities[schema.classes.index(label)]
+    words = f"probability of {show_value(label)} {chance:.1%}"
+    return words if schema.cutoff is None else f"{words}, cutoff {100 * schema.cutoff:.6g}%"
 
 
 def number_format(size: float, spread: float) -> str:
