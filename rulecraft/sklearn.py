@@ -4,11 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from attrs import evolve, field, fields, make_class
+from toolz import valfilter
 
 from rulecraft.learn.settings import ForestSettings, Settings
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils.class_weight import compute_sample_weight
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
@@ -28,7 +30,10 @@ __all__ = ["ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegress
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     """The parameters are the options of `fit`; `random_state` is its seed, `n_jobs` its threads."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """`groups` and `time` have a value for each row. As parameters, they name columns of X."""
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -42,6 +47,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         del options["n_jobs"]
         weights = None if sample_weight is None else np.asarray(sample_weight)
         target, task = self._target(column_or_1d(y, warn=True))
+        if (by_class := options.pop("class_weight", None)) is not None:
+            weights = compute_sample_weight(by_class, target) * (1 if weights is None else weights)
+        options |= valfilter(lambda given: given is not None, {"groups": groups, "time": time})
         target = y if getattr(y, "name", None) else target
         learn: Any = rc.bag if "n_trees" in options else rc.fit
         self.model_: Model = learn(
@@ -118,33 +126,30 @@ class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return check_array(y, ensure_2d=False, input_name="y"), "regression"
 
 
-def _with_parameters(declared: type[Settings], *left_out: str) -> Any:
+def _with_parameters(role: type[_Estimator], declared: type[Settings], *left_out: str) -> Any:
     """A base class with these options in its `__init__`, where scikit-learn looks for them."""
     # The estimator and the arguments of its `fit` settle these.
     settled = ("task", "weights", "seed", "threads", "progress", *left_out)
     defaults = {each.name: each.default for each in fields(declared) if each.name not in settled}
-    own = {
-        name: field(default=value)
-        for name, value in (defaults | {"random_state": None, "n_jobs": None}).items()
-    }
-    return make_class("_Parameters", own, (_Estimator,), eq=False, repr=False, kw_only=True)
+    defaults |= dict.fromkeys(["random_state", "n_jobs", *["class_weight"] * (role is _Classifier)])
+    own = {name: field(default=value) for name, value in defaults.items()}
+    return make_class("_Parameters", own, (role,), eq=False, repr=False, kw_only=True)
 
 
-_Tree = _with_parameters(Settings)
-_Forest = _with_parameters(ForestSettings, "search", "prune")
+_FOREST = ForestSettings, "search", "prune", "time"
 
 
-class TreeClassifier(_Classifier, _Tree):  # type: ignore[misc,valid-type]
+class TreeClassifier(_with_parameters(_Classifier, Settings)):  # type: ignore[misc]
     """`rulecraft.fit` for classes."""
 
 
-class TreeRegressor(_Regressor, _Tree):  # type: ignore[misc,valid-type]
+class TreeRegressor(_with_parameters(_Regressor, Settings)):  # type: ignore[misc]
     """`rulecraft.fit` for numbers."""
 
 
-class ForestClassifier(_Classifier, _Forest):  # type: ignore[misc,valid-type]
+class ForestClassifier(_with_parameters(_Classifier, *_FOREST)):  # type: ignore[misc]
     """`rulecraft.bag` for classes."""
 
 
-class ForestRegressor(_Regressor, _Forest):  # type: ignore[misc,valid-type]
+class ForestRegressor(_with_parameters(_Regressor, *_FOREST)):  # type: ignore[misc]
     """`rulecraft.bag` for numbers."""

@@ -40,7 +40,8 @@ Bins = Annotated[
 
 _FLAGS = {
     **dict.fromkeys(("features", "exclude", "categorical"), Typed(list[str], "A,B")),
-    "weights": Typed(str, "COLUMN"),
+    **dict.fromkeys(("weights", "groups", "time"), Typed(str, "COLUMN")),
+    "positive": Typed(str, "CLASS"),
     "criterion": Typed(Criterion),
     "multiway": Typed(names="--multiway/--binary"),
     "prune": Typed(Literal[Pruning, "none"]),
@@ -91,7 +92,7 @@ def fit(
     if output:
         rc.save(model, output)
     _describe(model)
-    _show(model, saved=bool(output), pruned=algorithm != "id3" and options.get("prune") != "none")
+    _show(model, saved=bool(output))
     if output:
         say(f"Saved {str(output)!r}.")
 
@@ -234,7 +235,7 @@ def _describe(model: "Model") -> None:
         say(f"{KIND_IN_WORDS[kind].capitalize()}: {_some([show_name(c.name) for c in columns])}.")
 
 
-def _show(model: "Model", saved: bool, pruned: bool) -> None:
+def _show(model: "Model", saved: bool) -> None:
     if isinstance(model, rc.Forest):
         measure, known = "accuracy" if model.classes else "R²", model.oob_score is not None
         score = f"; out-of-bag {measure} {model.oob_score:.3f}" if known else ""
@@ -244,8 +245,6 @@ def _show(model: "Model", saved: bool, pruned: bool) -> None:
         say("It is too large to print here. `rulecraft show` prints it.")
     else:
         emit(str(model))
-        if model.n_leaves == 1 and pruned:
-            say("No split survived pruning. To see the splits anyway, add --prune none.")
 
 
 def _some(names: list[str]) -> str:

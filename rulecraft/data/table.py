@@ -99,6 +99,12 @@ class Table:
             raise unknown("column", name, self.names)
         return self.read(name, like)
 
+    def with_column(self, name: str, series: Series) -> "Table":
+        def read(wanted: str, like: Column | None) -> Series:
+            return series if wanted == name else self.read(wanted, like)
+
+        return evolve(self, names=(*self.names, name), read=read)
+
     def __getitem__(self, name: str) -> list[Value]:
         return self.series(name).to_list()
 

@@ -26,6 +26,12 @@ class Target:
     classes: tuple[Label, ...]
     values: Array
 
+    @property
+    def series(self) -> Series:
+        return Series(
+            Column("", "category" if self.classes else "number", self.classes), self.values
+        )
+
 
 @frozen(eq=False)
 class _NamedValues:
@@ -90,7 +96,7 @@ def note_unlabelled(name: str | None, count: int, n_rows: int) -> None:
 
 def read_target(table: Table, target: object, task: Task | None = None) -> Target:
     """The target to learn, as classes or numbers. Without a task, its values decide."""
-    series = _per_row(table, target, "target", like_for(task))
+    series = per_row(table, target, "target", like_for(task))
     column, values = series.column, series.values
     own_name = getattr(target, "name", None)
     name = column_name(target) or (own_name if isinstance(own_name, str) and own_name else None)
@@ -133,7 +139,7 @@ def known_target(table: Table, schema: Schema, target: object = None) -> Target:
     if (name := column_name(reference)) is not None:
         reference = table.own_name(name)
     like = like_in(schema, name)
-    series = _per_row(table, reference, "target", like)
+    series = per_row(table, reference, "target", like)
     if not schema.classes:
         return Target(name, (), _finite_numbers(series))
     series = conform_series(series, like)
@@ -144,7 +150,7 @@ def read_weights(table: Table, weights: object) -> Array | None:
     """A float weight for each row, or None for none."""
     if weights is None:
         return None
-    series = _per_row(table, weights, "weights", _WEIGHTS)
+    series = per_row(table, weights, "weights", _WEIGHTS)
     values, name = _finite_numbers(series), series.column.name
     if (values < 0).any():
         row = int(np.argmax(values < 0))
@@ -171,7 +177,7 @@ def _values(table: Table, reference: object, role: str, like: Column | None) -> 
     return series
 
 
-def _per_row(table: Table, reference: object, role: str, like: Column | None) -> Series:
+def per_row(table: Table, reference: object, role: str, like: Column | None) -> Series:
     series, name = _values(table, reference, role, like), column_name(reference)
     if (gaps := np.isnan(series.values)).any():
         raise RulecraftError(

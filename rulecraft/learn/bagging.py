@@ -1,5 +1,6 @@
 """Bagging and random forests."""
 
+from collections.abc import Callable
 from itertools import count
 from math import isqrt, log2
 from numbers import Integral
@@ -13,6 +14,7 @@ from rulecraft.data.inputs import as_table
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.fit import Draft, Plan, prune_tree, shrink_tree
 from rulecraft.learn.memory.source import MemorySource
+from rulecraft.learn.notes import note_contrary_columns
 from rulecraft.learn.search.greedy import ColumnSample, greedy_trees
 from rulecraft.learn.settings import ForestSettings, taking
 from rulecraft.learn.training import Training, prepared
@@ -21,7 +23,7 @@ from rulecraft.model.forest import Forest
 from rulecraft.model.tree import Tree
 from rulecraft.scoring.flat import ARRAYS, flat
 from rulecraft.scoring.predict import for_each_row
-from rulecraft.support.arrays import Floats, Mask
+from rulecraft.support.arrays import Array, Floats, Ints, Mask
 from rulecraft.support.options import as_typed, check_number
 from rulecraft.support.threads import ALONE
 
@@ -47,7 +49,13 @@ def bag(data: object, target: object, settings: ForestSettings) -> Forest:
             f"{asked} is for a single tree, not a forest. "
             f"Cap the trees with {as_typed('max_leaves')}."
         )
+    if settings.time is not None:
+        raise RulecraftError(
+            f"{as_typed('time')} is for cross-validation, which a forest does not use. "
+            "Fit on the earlier rows, and evaluate on the later ones."
+        )
     with prepared(as_table(data), target, settings) as training:
+        note_contrary_columns(training)
         return _forest(training, settings)
 
 
@@ -58,20 +66,18 @@ def _forest(training: Training, settings: ForestSettings) -> Forest:
     size = int(np.clip(_BATCH_CELLS // (source.n_rows * n_columns), 1, _MOST_IN_BATCH))
     # Threads share the batches, so each batch has just one.
     plan = Plan(evolve(training, pool=ALONE))
-    root, observations = source.root(training.constraints, ALONE), source.observations()
-    scale = 1.0 if source.weights is None or source.weights_are_counts else source.weights
-    finished = count(1)
+    root = source.root(training.constraints, ALONE)
+    draw, finished = _bootstrap(source), count(1)
 
     def grow_batch(first: int) -> tuple[list[Tree], Floats]:
         random = np.random.default_rng([settings.seed, first])
-        samples = random.choice(observations, (min(size, n_trees - first), len(observations)))
-        repeats = np.array([np.bincount(each, minlength=source.n_rows) for each in samples])
+        weights = draw(random, min(size, n_trees - first))
         seed = int(random.integers(2**63))
         columns = ColumnSample(drawn, n_columns, seed) if drawn < n_columns else None
-        grown = greedy_trees(plan.training, root.samples(repeats * scale), columns)
+        grown = greedy_trees(plan.training, root.samples(weights), columns)
         batch = [pipe(Draft(plan, tree), prune_tree, shrink_tree) for tree in grown]
         settings.report(min(size * next(finished), n_trees), n_trees)
-        return batch, _out_of_bag(Forest(batch, schema), source, repeats == 0)
+        return batch, _out_of_bag(Forest(batch, schema), source, weights == 0)
 
     trees: list[Tree] = []
     sums = np.zeros((1 + MEAN.n_scores(schema), source.n_rows))
@@ -79,6 +85,27 @@ def _forest(training: Training, settings: ForestSettings) -> Forest:
         for batch, out_of_bag in training.pool.map(grow_batch, firsts):
             trees, sums = trees + batch, sums + out_of_bag
     return Forest(trees, schema, oob_score=_score(source, sums[1:], sums[0]))
+
+
+def _bootstrap(source: MemorySource) -> Callable[[np.random.Generator, int], Floats]:
+    """A function that draws some samples, and gives each row's weight in each: [sample, row].
+
+    Heavier units are drawn more often. Weighing them instead would not move a pure leaf.
+    """
+    rows = source.observations
+    units = np.arange(len(rows)) if source.units is None else source.units
+    n_units, shares, chances = int(units.max()) + 1, np.ones(len(rows)), None
+    if source.weights is not None and not source.weights_are_counts:
+        means = np.bincount(units, source.weights[rows]) / np.bincount(units)
+        shares, chances = source.weights[rows] / means[units] * means.mean(), means / means.sum()
+
+    def weights(sample: Ints) -> Array:
+        drawn = np.bincount(sample, minlength=n_units)
+        return np.bincount(rows, drawn[units] * shares, source.n_rows)
+
+    return lambda random, count: np.array(
+        list(map(weights, random.choice(n_units, (count, n_units), p=chances)))
+    )
 
 
 def _column_count(settings: ForestSettings, n_columns: int, has_classes: bool) -> int:

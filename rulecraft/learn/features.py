@@ -5,16 +5,14 @@ from typing import Any
 
 from attrs import evolve
 
-from rulecraft.errors import RulecraftError, check_choice, warn
+from rulecraft.data.targets import column_name
+from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.settings import Costs, Names, Settings
 from rulecraft.model.limits import MAX_CATEGORIES, MAX_MAGNITUDE
 from rulecraft.model.schema import Column, Label, Schema
 from rulecraft.model.spellings import with_spellings
 from rulecraft.model.text import show_value
 from rulecraft.support.options import as_typed, check_number
-
-ID_LEAST_ROWS = 100
-_ID_DISTINCT_SHARE = 0.9
 
 
 def listed(names: Names | None) -> list[str]:
@@ -28,28 +26,20 @@ def listed(names: Names | None) -> list[str]:
 def feature_names(
     names: Sequence[str], roles: Sequence[str | None], settings: Settings
 ) -> list[str]:
-    """The columns that may be features, in order. `roles` name the target and weights."""
+    """The columns that may be features, in order. `roles` name the target and weights.
+
+    The columns of groups and of time are features only if `features` names them.
+    """
     wanted, unwanted = set(listed(settings.features)), set(listed(settings.exclude))
     for name in sorted({*wanted, *unwanted, *listed(settings.categorical)} - set(names)):
         check_choice("column", name, names)
     for name in sorted(wanted & {*unwanted, *roles}):
         other = "in exclude" if name in unwanted else "the target or the weights"
         raise RulecraftError(f"{name!r} is in features, but is also {other}. Choose one.")
-    chosen = [name for name in names if name not in unwanted and name not in roles]
-    return chosen if settings.features is None else [name for name in chosen if name in wanted]
-
-
-def is_id(name: str, distinct: int, present: int, n_rows: int, settings: Settings) -> bool:
-    """Whether to leave out a text column that is nearly unique per row. If so, the user is told."""
-    if n_rows < ID_LEAST_ROWS or distinct < _ID_DISTINCT_SHARE * max(present, n_rows / 2):
-        return False
-    if name in (*listed(settings.features), *listed(settings.categorical)):
-        return False
-    warn(
-        f"Left out column {name!r}: with {distinct:,} distinct values in {n_rows:,} rows, it looks "
-        f"like an id. Name it in {as_typed('features')} to keep it."
-    )
-    return True
+    if settings.features is not None:
+        return [name for name in names if name in wanted]
+    others = {*unwanted, *roles, column_name(settings.groups), column_name(settings.time)}
+    return [name for name in names if name not in others]
 
 
 def check_category_count(name: str, count: int) -> None:
@@ -69,8 +59,25 @@ def make_schema(
     for column in columns:
         check_category_count(column.name, len(column.categories))
     costs = () if settings.costs is None else _cost_matrix(settings.costs, classes)
-    schema = Schema([with_spellings(column) for column in columns], target, classes, costs)
+    positive = settings.positive
+    schema = Schema(
+        [with_spellings(column) for column in columns],
+        target,
+        classes,
+        costs,
+        positive=None if positive is None else class_named(positive, classes, "positive class"),
+        weights=column_name(settings.weights),
+        poisson=settings.criterion == "poisson",
+    )
     return schema if settings.monotone is None else _constrained(schema, settings.monotone)
+
+
+def check_counts(name: str | None, least: float, settings: Settings) -> None:
+    if settings.criterion == "poisson" and least < 0:
+        raise RulecraftError(
+            f"{as_typed('criterion', 'poisson')} is for counts and rates, but "
+            f"{repr(name) if name else 'the target'} holds {least:g}. Correct or drop the row."
+        )
 
 
 def _constrained(schema: Schema, monotone: Mapping[Any, int]) -> Schema:
@@ -88,7 +95,9 @@ def _constrained(schema: Schema, monotone: Mapping[Any, int]) -> Schema:
             raise RulecraftError(
                 f"monotone needs a numeric target or two classes, not {len(schema.classes)}."
             )
-    columns = (evolve(c, monotone=int(directions.get(c.name, 0))) for c in schema.columns)
+    # A column keeps the direction of the second class, whichever is positive.
+    side = -1 if schema.classes[1:] and schema.positive == schema.classes[0] else 1
+    columns = (evolve(c, monotone=side * int(directions.get(c.name, 0))) for c in schema.columns)
     return evolve(schema, columns=tuple(columns))
 
 
@@ -121,9 +130,12 @@ def _cost_row(given: Any, truth: Label, classes: tuple[Label, ...]) -> list[Any]
 
 
 def _by_class(costs: Mapping[Any, Any], classes: tuple[Label, ...]) -> dict[Label, Any]:
-    """The mapping keyed by class. A number or a boolean may be spelled out, as in a shell."""
+    return {class_named(key, classes, "class in costs:"): cost for key, cost in costs.items()}
+
+
+def class_named(name: Any, classes: tuple[Label, ...], what: str) -> Label:
+    """One of the classes. A number or a boolean may be spelled out, as in a shell."""
     spelled = {show_value(each).lower(): each for each in classes if not isinstance(each, str)}
-    keyed = {spelled.get(str(key).lower(), key): value for key, value in costs.items()}
-    for label in keyed:
-        check_choice("class in costs:", label, classes)
-    return keyed
+    label = spelled.get(str(name).lower(), name)
+    check_choice(what, label, classes)
+    return classes[classes.index(label)]

@@ -3,6 +3,8 @@
 from attrs import evolve, frozen
 from toolz import pipe
 
+from rulecraft.learn.loss import C45
+from rulecraft.learn.notes import note_contrary_columns, note_if_trivial
 from rulecraft.learn.prune.methods import pessimistic
 from rulecraft.learn.prune.path import path_for
 from rulecraft.learn.prune.shrinkage import shrunk
@@ -27,7 +29,8 @@ def fit(data: object, target: object, settings: Settings) -> Tree:
 
     `data` is a pandas, Polars or Arrow frame, a dict of columns, a list of dicts, a 2-D array, a
     file's path or a `database_table`. `target` is a column's name, or a value for each row, and so
-    is `weights`. `criterion` may be a function of one node's class weights.
+    are `weights`, `groups` and `time`.
+    `criterion` may be a function of one node's class weights.
 
     >>> print(fit({"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}, "y"))
     y
@@ -40,6 +43,8 @@ def fit(data: object, target: object, settings: Settings) -> Tree:
 
 def learn(training: Training) -> Tree:
     tree: Tree = pipe(training, choose_size, grow_tree, prune_tree, shrink_tree)
+    note_contrary_columns(training)
+    note_if_trivial(training, tree)
     return tree
 
 
@@ -112,11 +117,14 @@ def id3(data: object, target: object, settings: Settings) -> Tree:
 def c45(data: object, target: object, settings: Settings) -> Tree:
     """Quinlan's C4.5: gain ratio, a branch for each category, pessimistic pruning."""
     with prepared(data, target, settings) as training:
+        loss = C45 if training.loss.by_ratio else training.loss
         if settings.min_samples_leaf is not None:
-            return learn(training)
+            return learn(evolve(training, loss=loss))
         # C4.5 asks for two rows in a leaf, even where the weights are fractions of a row.
-        least = _C45_LEAST_ROWS * min(1.0, training.source.weight / training.source.n_rows)
-        return learn(evolve(training, settings=evolve(training.settings, min_samples_leaf=least)))
+        source = training.source
+        least = _C45_LEAST_ROWS / max(source.weight, source.n_rows, _C45_LEAST_ROWS + 1)
+        sized = evolve(training.settings, min_samples_leaf=least)
+        return learn(evolve(training, loss=loss, settings=sized))
 
 
 @taking(Settings, search="greedy", shrinkage=0.0)

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.grow import Level
-from rulecraft.learn.loss import Entropy
+from rulecraft.learn.loss import Entropy, Poisson
 from rulecraft.learn.measures import bits_per_unit
 from rulecraft.learn.settings import Settings, taking
 from rulecraft.learn.training import Source, prepared
@@ -103,6 +103,8 @@ def gain_table(data: object, target: object, settings: GainSettings) -> GainTabl
         loss, source, schema = training.loss, training.source, training.source.schema
         if loss.by_ratio:
             raise RulecraftError("gain_table ranks by gain. For a gain ratio, use gain_ratio.")
+        if isinstance(loss, Poisson):
+            raise RulecraftError("gain_table has no deviance to show. Use criterion='variance'.")
         unit = bits if isinstance(loss, Entropy) else 1.0
         level = training.root().opening(np.array([0]))
         (root,) = level.summary.stats()

@@ -26,6 +26,8 @@ from rulecraft.support.arrays import Floats
 
 # Small nodes have few distinct tallies, which a user's function need see only once.
 _TALLIES_REMEMBERED = 2**16
+# As a share of the mean rate. A branch for each category can have no events.
+_LEAST_RATE = 1e-6
 
 
 @frozen(eq=False)
@@ -39,6 +41,8 @@ class Loss:
     task: ClassVar[Task] = "classification"
     # Gain ratio scores one split and not a whole tree, so lookahead cannot use it.
     by_ratio: ClassVar[bool] = False
+    # C4.5 also stops where no column pays for its threshold, and cuts no slivers off large nodes.
+    as_c45: ClassVar[bool] = False
     # The time to score a cell, against the compiled losses. Above 1, it runs on one thread.
     slowness: ClassVar[float] = 1
 
@@ -47,11 +51,16 @@ class Loss:
         from rulecraft.learn.split.tallies import measure
 
         costs, code = np.empty(len(summary)), self.search_code if searching else self.code
-        measure(summary.tallies, code.value, np.zeros(summary.tallies.shape[1]), costs)
+        nothing = np.zeros(summary.tallies.shape[1])
+        measure(summary.tallies, summary.means, code.value, nothing, costs)
         return costs
 
     def cost(self, stats: Stats) -> float:
         return float(self.costs(summary_of([stats]))[0])
+
+    def additive_costs(self, summary: Summary) -> Floats:
+        """Costs whose fall from a node to its children is the split's gain."""
+        return self.costs(summary)
 
     def noise(self, summary: Summary, costs: Floats, observations: Floats) -> Floats:
         """What a split of each node gains by chance alone, for each free choice that it makes.
@@ -83,6 +92,10 @@ class GainRatio(Entropy):
     by_ratio = True
 
 
+class _Quinlan(GainRatio):
+    as_c45 = True
+
+
 class SquaredError(Loss):
     task = "regression"
 
@@ -90,6 +103,27 @@ class SquaredError(Loss):
         """The sum of w(y - v)², expanded around the centre that the tallies are measured from."""
         (weight, first, second), offset = truth.tallies.T, values[:, 0] - truth.means
         return np.asarray(second + offset * (weight * offset - 2 * first))
+
+
+class Poisson(SquaredError):
+    """Deviance, for counts and rates. A node's own cost is twice Pearson's chi-squared."""
+
+    def additive_costs(self, summary: Summary) -> Floats:
+        """The part of the deviance that depends on the rate. The first node's is the unit."""
+        events, rates = summary.weights * summary.means, summary.means / (summary.means[0] or 1.0)
+        return np.asarray(-2 * events * np.log(np.where(rates > 0, rates, 1.0)))
+
+    def noise(self, summary: Summary, costs: Floats, observations: Floats) -> Floats:
+        """Pearson's estimate of the dispersion, which is 1 for true Poisson counts."""
+        return costs / 2 / observations
+
+    def held_out(self, values: Floats, truth: Summary) -> Floats:
+        """The deviance, less that of the centre, plus the centre's chi-squared in its place."""
+        (weight, first, second), centre = truth.tallies.T, truth.means[0] or 1.0
+        ratio, events = np.maximum(values[:, 0] / centre, _LEAST_RATE), first + weight * truth.means
+        return np.asarray(
+            second / centre + 2 * (weight * centre * (ratio - 1) - events * np.log(ratio))
+        )
 
 
 @frozen(eq=False)
@@ -148,8 +182,10 @@ LOSSES = {
         # Most splits leave the errors as they are, so the search breaks their ties by Gini.
         Loss("error", Code.ERROR, Code.ERROR_THEN_GINI),
         SquaredError("variance", Code.VARIANCE, Code.VARIANCE),
+        Poisson("poisson", Code.POISSON, Code.POISSON),
     )
 }
+C45 = _Quinlan("gain_ratio", Code.ENTROPY, Code.ENTROPY)
 
 
 def loss_for(criterion: Criterion | Impurity) -> Loss:
@@ -159,4 +195,4 @@ def loss_for(criterion: Criterion | Impurity) -> Loss:
 
 
 def default_loss(schema: Schema, for_classes: Criterion = "entropy") -> Loss:
-    return LOSSES[for_classes if schema.classes else "variance"]
+    return LOSSES[for_classes if schema.classes else "poisson" if schema.poisson else "variance"]

@@ -7,14 +7,14 @@ from attrs import frozen
 
 from rulecraft.errors import check_choice
 from rulecraft.model.limits import MAX_DEPTH, MAX_TREES
-from rulecraft.model.schema import Task
+from rulecraft.model.schema import Label, Task
 from rulecraft.support.options import by_name, number, option
 
 P = ParamSpec("P")
 S = TypeVar("S", bound="Settings")
 T_co = TypeVar("T_co", covariant=True)
 
-Criterion = Literal["entropy", "gini", "gain_ratio", "error", "variance"]
+Criterion = Literal["entropy", "gini", "gain_ratio", "error", "variance", "poisson"]
 # A node's impurity, from a numpy array of the weight of each class.
 Impurity = Callable[[Any], float]
 SearchName = Literal["auto", "greedy", "lookahead"]
@@ -36,7 +36,8 @@ class Settings:
     features: Names | None = option(None, "Columns", "Use only these columns.")
     exclude: Names | None = option(None, "Columns", "Leave these columns out.")
     categorical: Names | None = option(None, "Columns", "Read these numbers as categories.")
-    weights: Any = option(None, "Columns", "A column of row weights.")
+    weights: Any = option(None, "Columns", "A column of row weights, such as exposure.")
+    positive: Label | None = option(None, "Columns", "The class of interest.")
 
     criterion: Criterion | Impurity | None = option(
         None, "Splits", "How splits are scored: by default entropy, or variance.", _check_criterion
@@ -47,6 +48,8 @@ class Settings:
         "auto", "Learning", "auto looks ahead as far as the table's size allows."
     )
     prune: Pruning | None = option("cv", "Learning", "cv lets cross-validation choose the size.")
+    groups: Any = option(None, "Learning", "A column, such as a customer's id, to hold out by.")
+    time: Any = option(None, "Learning", "A column of dates or numbers, to hold out later rows.")
     shrinkage: float | None = option(
         None, "Learning", "How far rates are drawn toward their ancestors'. 0 for none.", number(0)
     )
@@ -63,9 +66,11 @@ class Settings:
     max_depth: int | None = option(
         None, "Size", "The most tests in a rule.", number(0, MAX_DEPTH, whole=True)
     )
-    min_samples_leaf: float | None = option(None, "Size", "The fewest rows in a rule.", number(0))
+    min_samples_leaf: float | None = option(
+        None, "Size", "The fewest rows in a rule; below 1, a share of all.", number(0)
+    )
     min_samples_split: float | None = option(
-        None, "Size", "The fewest rows that are split.", number(0)
+        None, "Size", "The fewest rows that are split; below 1, a share of all.", number(0)
     )
     min_gain: float | None = option(
         None, "Size", "The least gain of a split; in bits, for entropy.", number(0)

@@ -1,6 +1,6 @@
 """What every stage of a fit reads: the rows, the options, the loss and the threads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, singledispatch
 from typing import Protocol
@@ -21,6 +21,9 @@ from rulecraft.support.arrays import Floats, Ints
 from rulecraft.support.options import as_typed
 from rulecraft.support.threads import ALONE, Pool, thread_pool
 
+_LEAST_LEAF_ROWS = 5
+_LEAST_LEAF_SHARE = 0.04
+
 
 class Source(Protocol):
     """Training rows, wherever they are: in memory or in a database."""
@@ -33,6 +36,10 @@ class Source(Protocol):
 
     @property
     def weight(self) -> float: ...
+
+    @property
+    def heaviest(self) -> float:
+        """The weight of the heaviest observation."""
 
     @property
     def weights_are_counts(self) -> bool:
@@ -74,8 +81,24 @@ class Training:
 
     @cached_property
     def constraints(self) -> Constraints:
-        source = self.source
-        return constraints_for(source.schema, self.settings, self.loss, source.weights_are_counts)
+        source, settings = self.source, self.settings
+        least_leaf = self._weight(settings.min_samples_leaf, self._usual_least_leaf)
+        sizes = least_leaf, self._weight(settings.min_samples_split, lambda: 0.0)
+        return constraints_for(
+            source.schema, settings, self.loss, source.weights_are_counts, *sizes
+        )
+
+    def _weight(self, given: float | None, usual: Callable[[], float]) -> float:
+        return usual() if given is None else given * self.source.weight if given < 1 else given
+
+    def _usual_least_leaf(self) -> float:
+        """One extreme amount can win a leaf of its own, so by default a leaf needs a few rows."""
+        source, size = self.source, self.n_observations
+        if source.schema.classes or self.settings.prune != "cv":
+            return 0.0
+        most = source.weight * _LEAST_LEAF_SHARE
+        wanted = max(_LEAST_LEAF_ROWS * source.weight / size, 1.01 * source.heaviest)
+        return min(wanted, most)
 
     @property
     def n_observations(self) -> int:
@@ -118,6 +141,8 @@ def _implied_task(settings: Settings, loss: Loss | None) -> Task | None:
     claims: dict[Task, str] = {}
     if settings.costs is not None:
         claims["classification"] = as_typed("costs")
+    if settings.positive is not None:
+        claims["classification"] = as_typed("positive")
     if settings.prune == "pessimistic":
         claims["classification"] = as_typed("prune", settings.prune)
     if loss is not None:

@@ -81,7 +81,7 @@ class TreeArrays(Shape):
 
     def gains(self, loss: Loss) -> Floats:
         """The cost that each node's split removes; 0 for a leaf, and for mere rounding error."""
-        costs = loss.costs(self.summary)
+        costs = loss.additive_costs(self.summary)
         gains = np.where(self.branches > 0, costs - self.over_children(costs), 0.0)
         return np.where(gains > 1e-12 * np.abs(costs), gains, 0.0)
 

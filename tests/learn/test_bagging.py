@@ -19,7 +19,8 @@ def test_a_forest_beats_one_full_tree_and_its_out_of_bag_score_is_honest(credit)
     accuracy = rc.evaluate(forest, new).accuracy
     assert accuracy > rc.evaluate(rc.fit(training, "Status", **TEXTBOOK), new).accuracy + 0.04
     assert forest.oob_score == pytest.approx(accuracy, abs=0.03)
-    assert {tree.root.stats.weight for tree in forest.trees} == {len(training)}
+    weights = [tree.root.stats.weight for tree in forest.trees]
+    assert weights == pytest.approx([len(training)] * 40, rel=0.01)
 
 
 def test_out_of_bag_r2(credit):

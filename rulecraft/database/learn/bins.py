@@ -13,7 +13,7 @@ from toolz import groupby
 from rulecraft.database.learn.relations import Field, Relation, row_hash, sample_step
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.split.thresholds import instant_between, numbers_between
-from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, microseconds, position
+from rulecraft.model.schema import TEMPORAL_KINDS, Category, Column, Kind, microseconds, position
 from rulecraft.support.arrays import Array
 
 # A bin is measured in this many slices, so that its edge can move by one to a round number.
@@ -25,12 +25,20 @@ _TIME_SPAN = float(microseconds(datetime.min)), float(microseconds(datetime.max)
 
 @frozen(eq=False)
 class BinnedColumn:
-    """A column with the least and greatest encoded value of each bin. A category is one bin."""
+    """A column with the least and greatest encoded value of each bin. A category is one bin.
+
+    The `rare` categories share one more, after the last.
+    """
 
     field: Field
     column: Column
     lowest: Array
     highest: Array
+    rare: frozenset[Category] = frozenset()
+
+    def bin_of(self, text: str) -> int | None:
+        category = self.field.parse(text)
+        return self.missing_bin - 1 if category in self.rare else self.column.codes.get(category)
 
     @property
     def missing_bin(self) -> int:

@@ -147,6 +147,8 @@ class DatabaseLevel:
             )
             own = None if allowed is None else allowed[:, [j]].copy()
             lists = self.cells[j].lists(len(nodes))
+            if summary.is_numeric:
+                lists = lists._replace(y=lists.y + summary.means.repeat(lists.stops - lists.starts))
             return find_splits(lists, summary, nodes, constraints, self.pool, allowed=own)
 
         found = list(map(on_column, range(len(self.cells))))
@@ -162,7 +164,9 @@ class DatabaseLevel:
         if not summary.is_numeric:
             return summary
         sums = response.pooled(cells.nodes, cells.measures, len(summary))
-        return Summary(sums[:, [WEIGHT, FIRST, SECOND]].copy(), np.zeros(len(sums)), summary.raw)
+        # Only a rate's cost depends on where the centre is. Elsewhere, adding it would cost digits.
+        centres = summary.means * self.schema.poisson
+        return Summary(sums[:, [WEIGHT, FIRST, SECOND]].copy(), centres, summary.raw)
 
     def questions(self, splits: Splits) -> list[Question]:
         asked: dict[int, Question] = {}

@@ -5,29 +5,39 @@ from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
-from toolz import concat, groupby, partition_all
+from toolz import concat, partition_all
 
 from rulecraft.data.inputs import as_table
 from rulecraft.data.targets import (
-    MOST_NUMBERS_AS_CLASSES,
     column_name,
     note_unlabelled,
     read_target,
 )
 from rulecraft.database.learn.bins import BinnedColumn, check_instants, ordered_features
+from rulecraft.database.learn.categories import category_features
 from rulecraft.database.learn.levels import MOST_LEAVES
-from rulecraft.database.learn.relations import SAMPLE_ROWS, Field, Relation, field_of, table_changed
+from rulecraft.database.learn.relations import (
+    SAMPLE_ROWS,
+    Field,
+    Relation,
+    field_of,
+    row_hash,
+    table_changed,
+)
 from rulecraft.database.learn.response import Response, Scales
 from rulecraft.database.learn.scans import Scanner
+from rulecraft.database.learn.screening import frequency_table, screened
 from rulecraft.database.learn.source import DatabaseSource
 from rulecraft.errors import RulecraftError, check_choice
-from rulecraft.exporters.sql.spelling import quote
-from rulecraft.learn.features import check_category_count, feature_names, is_id, listed, make_schema
-from rulecraft.learn.memory.reading import read_feature
+from rulecraft.learn.cases import one_value
+from rulecraft.learn.features import check_counts, feature_names, listed, make_schema
+from rulecraft.learn.screening import MOST_CODES, is_text_id, note_doubtful_task
 from rulecraft.learn.settings import Settings
 from rulecraft.learn.summaries import grid_spacing
-from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_MAGNITUDE
+from rulecraft.learn.training import Source
+from rulecraft.model.limits import MAX_CLASSES, MAX_MAGNITUDE
 from rulecraft.model.schema import TEMPORAL_KINDS, Label, Task
+from rulecraft.support.arrays import NO_FLOATS, Array
 
 MOST_ROWS_UNCAPPED = 1_000_000
 # PostgreSQL selects 1,664 values at most.
@@ -44,7 +54,7 @@ class Extent(NamedTuple):
 
 def database_source(
     rows: Relation, types: Mapping[str, str], target: object, settings: Settings, bins: int
-) -> DatabaseSource:
+) -> Source:
     """The rows and columns of a table that a tree can learn from."""
     if settings.search == "lookahead":
         raise RulecraftError(
@@ -68,24 +78,52 @@ def database_source(
     answer, *fields = (
         evolve(each, has_missing=extents[each.name].present < n_rows) for each in (answer, *fields)
     )
-    classes = _classes(rows, answer, settings.task)
+    classes, distinct = _classes(rows, answer, settings.task)
     bounds = None if classes else _bounds(answer, extents[answer.name], heaviest)
+    check_counts(answer.name, extents[answer.name].least, settings)
+    note_doubtful_task(answer.name, classes, distinct, n_rows, settings)
+    fields = screened(rows, fields, answer, classes, settings)
     features = _features(rows, fields, extents, n_rows, settings, bins)
     schema = make_schema([each.column for each in features], answer.name, classes, settings)
     response = Response(answer, classes, weights, grid_spacing(heaviest, n_rows))
-    return DatabaseSource(schema, Scanner(rows, features, response), bounds)
+    scanner = Scanner(rows, features, response)
+    groups, time = (_held_out_by(rows, types, settings, role) for role in ("groups", "time"))
+    if groups or time or settings.prune != "cv":
+        return DatabaseSource(schema, scanner, bounds, heaviest, groups, time)
+    return frequency_table(schema, scanner) or DatabaseSource(schema, scanner, bounds, heaviest)
 
 
-def _role(rows: Relation, types: Mapping[str, str], reference: object, role: str) -> Field:
+def _held_out_by(
+    rows: Relation, types: Mapping[str, str], settings: Settings, role: str
+) -> Field | None:
+    if (reference := getattr(settings, role)) is None:
+        return None
+    field = _named(rows, types, reference, role)
+    if role == "time" and field.family == "text":
+        raise RulecraftError(
+            f"The time column {field.name!r} holds text. Convert it to dates in a view."
+        )
+    hashed = row_hash([field])
+    present, differs = rows.select([f"count({field.value})", f"min({hashed}) < max({hashed})"])
+    _check_complete(field, role, Extent(present, 0, 0), rows.size)
+    if not differs:
+        raise one_value(role, field.name)
+    return field
+
+
+def _named(rows: Relation, types: Mapping[str, str], reference: object, role: str) -> Field:
     if (name := column_name(reference)) is None:
         raise RulecraftError(
             f"With a database_table, {role} must be a column's name: its rows have no order to "
             "match a list by. Add the column in a view."
         )
     check_choice("column", name, types)
-    field = field_of(name, types[name], rows.engine)
-    if field.family in TEMPORAL_KINDS:
-        raise RulecraftError(f"The {role} column {name!r} holds dates. Convert it in a view.")
+    return field_of(name, types[name], rows.engine)
+
+
+def _role(rows: Relation, types: Mapping[str, str], reference: object, role: str) -> Field:
+    if (field := _named(rows, types, reference, role)).family in TEMPORAL_KINDS:
+        raise RulecraftError(f"The {role} column {field.name!r} holds dates. Convert it in a view.")
     return field
 
 
@@ -126,7 +164,8 @@ def _check_numbers(field: Field, extent: Extent) -> None:
 
 def _check_capped(settings: Settings, n_rows: int, heaviest: float) -> None:
     """Refuse at once a tree that would most likely pass the limit on leaves after many scans."""
-    least = max(settings.min_samples_leaf or 0, settings.min_samples_split or 0)
+    sizes = settings.min_samples_leaf or 0, settings.min_samples_split or 0
+    least = max(size * n_rows * heaviest if size < 1 else size for size in sizes)
     capped = settings.max_leaves or settings.max_depth is not None or settings.min_gain
     if capped or settings.prune == "cv" or least * MOST_LEAVES >= n_rows * heaviest:
         return
@@ -155,11 +194,11 @@ def _bounds(target: Field, extent: Extent, heaviest: float) -> Scales:
     return Scales(*np.array([[least], [least], [most], [n_rows], [n_rows * heaviest]], float))
 
 
-def _classes(rows: Relation, target: Field, task: Task | None) -> tuple[Label, ...]:
-    """The target's classes, or none. A glance often spares the search for distinct values."""
+def _classes(rows: Relation, target: Field, task: Task | None) -> tuple[tuple[Label, ...], Array]:
+    """The target's classes, or none, and some of its values. A glance often spares a scan."""
     if task == "regression":
-        return ()
-    most = MOST_NUMBERS_AS_CLASSES if target.is_numeric and task is None else MAX_CLASSES
+        return (), NO_FLOATS
+    most = MOST_CODES if target.is_numeric and task is None else MAX_CLASSES
     for relation in f"(SELECT * FROM {rows.sql} LIMIT {SAMPLE_ROWS}) AS glance", rows.sql:
         distinct = f"SELECT DISTINCT {target.text} FROM {relation} LIMIT {2 * most + 2}"
         texts = [text for (text,) in rows.ask(distinct)]
@@ -168,9 +207,10 @@ def _classes(rows: Relation, target: Field, task: Task | None) -> tuple[Label, .
         values = sorted(set(map(target.parse, texts)))
         if len(values) > most:
             break
-    if most < len(values) and most == MOST_NUMBERS_AS_CLASSES:
-        return ()
-    return read_target(as_table({target.name: values}), target.name, task).classes
+    if most < len(values) and most == MOST_CODES:
+        return (), np.array(values, dtype=np.float64)
+    read = read_target(as_table({target.name: values}), target.name, task)
+    return read.classes, read.values
 
 
 def _features(
@@ -192,7 +232,9 @@ def _features(
     coded = [each for each in fields if each.is_numeric and each.name in as_categories]
     unordered = [each for each in fields if each.family == "text" or each in coded]
     ordered = [each for each in fields if each not in unordered]
-    found = _category_features(rows, _without_ids(rows, unordered, extents, n_rows, settings))
+    found = category_features(
+        rows, _without_ids(rows, unordered, extents, n_rows, settings), settings
+    )
     found += ordered_features(rows, ordered, n_rows, bins)
     return tuple(sorted(found, key=lambda each: fields.index(each.field)))
 
@@ -208,38 +250,6 @@ def _without_ids(
     kept = []
     for field, count in zip(fields, counts, strict=True):
         present = extents[field.name].present
-        if not is_id(field.name, min(count, present), present, n_rows, settings):
+        if not is_text_id(field.name, min(count, present), present, n_rows, settings):
             kept.append(field)
     return kept
-
-
-def _category_features(rows: Relation, fields: Sequence[Field]) -> list[BinnedColumn]:
-    if not fields:
-        return []
-    distinct = f"SELECT DISTINCT j, x FROM {rows.stacked([each.text for each in fields])}"
-    # The values of a column with too many stay in the database: a row of its count stands in.
-    found = rows.ask(
-        f"SELECT DISTINCT j, n, CASE WHEN n <= {MAX_CATEGORIES} THEN x END "
-        f"FROM (SELECT j, x, count(*) OVER (PARTITION BY j) AS n FROM ({distinct}) AS d) AS counted"
-    )
-    by_column = groupby(0, found)
-
-    def feature(j: int, field: Field) -> BinnedColumn:
-        own = by_column.get(j, [])
-        check_category_count(field.name, own[0][1] if own else 0)
-        values = as_table({field.name: [field.parse(text) for _, _, text in own]})
-        column = read_feature(values, field.name, as_category=True).column
-        codes = np.arange(len(column.categories), dtype=np.float64)
-        column = evolve(column, has_missing=field.has_missing, spellings=_padded(rows, field))
-        return BinnedColumn(field, column, codes, codes)
-
-    return [feature(j, field) for j, field in enumerate(fields)]
-
-
-def _padded(rows: Relation, field: Field) -> list[tuple[str, str]]:
-    """PostgreSQL compares a char(n) without its padding, but hands it out with it."""
-    if field.type_name != "bpchar":
-        return []
-    fetched = f"concat({quote(field.name, rows.engine.dialect)})"
-    found = rows.ask(f"SELECT DISTINCT {fetched}, {field.text} FROM {rows.sql}")
-    return sorted((padded, text) for padded, text in found if text not in (None, padded))

@@ -87,15 +87,14 @@ class Scanner:
 
         def keyed(key: int, text: str | None, *aggregates: object) -> Record:
             feature = features[key % len(features)]
-            code = (
-                width - 1 if text is None else feature.column.codes.get(feature.field.parse(text))
-            )
+            code = width - 1 if text is None else feature.bin_of(text)
             if code is None:
                 raise table_changed()
             return key * width + code, *aggregates
 
         answer = self._grouped(f"base * {len(features)} + j, x", f"({pairs}) AS pairs")
-        return [keyed(*row) for row in answer]
+        # Rare categories share a key. Sorted, their sums are always added in the same order.
+        return sorted(keyed(*row) for row in answer)
 
     def _routed(self, route: str, scales: Scales | None, values: Sequence[str]) -> tuple[str, str]:
         """Some names, and a relation of the routed rows that has them and the values, as v0 and on.
@@ -123,7 +122,7 @@ class Scanner:
         numbers = np.array(answer, np.float64).reshape(-1, 1 + len(self.response.aggregates()))
         if not np.isfinite(numbers).all():
             raise table_changed()
-        numbers = numbers[np.argsort(numbers[:, 0])]
+        numbers = numbers[np.argsort(numbers[:, 0], kind="stable")]
         keys = numbers[:, 0].astype(np.int64)
         return keys, self.response.measures(numbers[:, 1:], keys // stride, scales)
 

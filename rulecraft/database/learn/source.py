@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import repeat
+from math import prod
+from sys import float_info
 
 import numpy as np
 from attrs import evolve, frozen
 
+from rulecraft.database.learn.bins import ordered_features
 from rulecraft.database.learn.levels import DatabaseLevel
 from rulecraft.database.learn.relations import Field, Relation, row_hash, table_changed
 from rulecraft.database.learn.response import Scales, Totals
 from rulecraft.database.learn.scans import Scanner
 from rulecraft.exporters.sql.spelling import quote
+from rulecraft.learn.cases import has_few_combinations, is_dense, later_spans, one_value
+from rulecraft.learn.screening import FEW_ROWS
 from rulecraft.learn.split.constraints import Constraints
 from rulecraft.model.schema import Schema
 from rulecraft.model.stats import Stats
@@ -27,6 +33,9 @@ class DatabaseSource:
     schema: Schema
     scanner: Scanner
     bounds: Scales | None
+    heaviest: float
+    groups: Field | None = None
+    time: Field | None = None
 
     # A connection answers one query at a time, and only sums come back from it.
     copies_rows = is_concurrent = weights_are_counts = False
@@ -60,33 +69,56 @@ class DatabaseSource:
 
     def folds(self, count: int, seed: int) -> Iterator[tuple["DatabaseSource", "DatabaseSource"]]:
         """A hash of a row's values picks its fold, so nothing is written or remembered."""
-        rows, salts = self._told_apart
-        hashed = row_hash(self._fields, str(seed % 2**31), *salts)
+        if self.time is None:
+            for kept, held_out in self._dealt(count, seed):
+                yield self._over(kept), self._over(held_out)
+            return
+        rows, time = self.scanner.rows, self.time.number
+        (binned,) = ordered_features(rows, [self.time], self.n_rows, 2 * count)
+        if len(binned.highest) < 2:
+            raise one_value("time", self.time.name)
+        spans = later_spans([*binned.highest[:-1].tolist(), float_info.max], count)
+        pairs = repeat((rows, rows)) if self.groups is None else self._dealt(count, seed)
+        for span, (kept, held_out) in zip(spans, pairs, strict=False):
+            start, end = map(rows.engine.dialect.double, span)
+            later = held_out.where(f"{time} > {start} AND {time} <= {end}")
+            yield self._over(kept.where(f"{time} <= {start}")), self._over(later)
+
+    def _dealt(self, count: int, seed: int) -> Iterator[tuple[Relation, Relation]]:
+        rows, salts = (self.scanner.rows, []) if self.groups else self._told_apart
+        fields = [self.groups] if self.groups else [each.field for each in self.scanner.features]
+        hashed = row_hash(fields, str(seed % 2**31), *salts)
         for fold in range(count):
             yield (
-                self._over(rows.where_remainder(hashed, count, f"<> {fold}")),
-                self._over(rows.where_remainder(hashed, count, f"= {fold}")),
+                rows.where_remainder(hashed, count, f"<> {fold}"),
+                rows.where_remainder(hashed, count, f"= {fold}"),
             )
 
     @cached_property
     def _told_apart(self) -> tuple[Relation, list[str]]:
-        """The rows and, where many are alike, a column that numbers the copies of each.
+        """The rows and, where many are alike, a column that numbers those that are not copies.
 
-        Copies would otherwise share a fold, and be held out only where training never saw them.
+        learn/cases.py says which those are.
         """
-        rows, hashed = self.scanner.rows, row_hash(self._fields)
-        if rows.count_distinct([hashed], self.n_rows)[0] >= _LEAST_DISTINCT_SHARE * self.n_rows:
+        rows, features, response = self.scanner.rows, self.scanner.features, self.scanner.response
+        cell = row_hash([each.field for each in features])
+        (n_cells,) = rows.count_distinct([cell], self.n_rows)
+        if n_cells >= _LEAST_DISTINCT_SHARE * self.n_rows:
             return rows, []
-        dialect, copy = rows.engine.dialect, "rulecraft_copy"
-        names = ", ".join(dict.fromkeys(quote(field.name, dialect) for field in self._fields))
-        number = f"row_number() OVER (PARTITION BY {hashed} ORDER BY {hashed}) AS {copy}"
-        return evolve(rows, sql=f"(SELECT {names}, {number} FROM {rows.sql}) AS numbered"), [copy]
-
-    @property
-    def _fields(self) -> list[Field]:
-        response = self.scanner.response
-        weights = [response.weights] if response.weights else []
-        return [*(each.field for each in self.scanner.features), response.target, *weights]
+        outcome = [each for each in (response.target, response.weights) if each]
+        target, over = row_hash([response.target]), f"OVER (PARTITION BY {cell})"
+        number = f"row_number() OVER (PARTITION BY {cell} ORDER BY {row_hash(outcome)})"
+        combinations = prod(len(each.column.categories) or each.missing_bin for each in features)
+        if not has_few_combinations(combinations):
+            tests = [f"count(*) {over} >= {FEW_ROWS}"]
+            if not is_dense(combinations, n_cells):
+                tests.append(f"min({target}) {over} < max({target}) {over}")
+            number = f"CASE WHEN {' AND '.join(tests)} THEN {number} ELSE 0 END"
+        fields, case = [*(each.field for each in features), *outcome], "rulecraft_case"
+        names = ", ".join(dict.fromkeys(quote(each.name, rows.engine.dialect) for each in fields))
+        return evolve(rows, sql=f"(SELECT {names}, {number} AS {case} FROM {rows.sql}) AS cases"), [
+            case
+        ]
 
     def _over(self, rows: Relation) -> "DatabaseSource":
-        return DatabaseSource(self.schema, evolve(self.scanner, rows=rows), self.bounds)
+        return evolve(self, scanner=evolve(self.scanner, rows=rows))

@@ -15,12 +15,11 @@ from rulecraft.database.learn.engines.postgres import POSTGRES
 from rulecraft.database.learn.engines.spark import SPARK
 from rulecraft.database.learn.profiles import database_source
 from rulecraft.database.learn.relations import Relation
-from rulecraft.database.learn.source import DatabaseSource
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql.dialects import DIALECTS
 from rulecraft.exporters.sql.spelling import TableName, quote_table
 from rulecraft.learn.settings import Settings
-from rulecraft.learn.training import open_source
+from rulecraft.learn.training import Source, open_source
 from rulecraft.support.options import as_typed, check_number
 
 DEFAULT_BINS = 64
@@ -51,7 +50,7 @@ class DatabaseTable:
 
 
 @open_source.register
-def _(data: DatabaseTable, target: object, settings: Settings) -> DatabaseSource:
+def _(data: DatabaseTable, target: object, settings: Settings) -> Source:
     types = data.rows.engine.types(data.rows.connection, data.rows.sql)
     return database_source(data.rows, types, target, settings, data.bins)
 

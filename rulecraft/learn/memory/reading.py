@@ -1,6 +1,6 @@
 """From a user's table and options to the rows and columns that a tree learns from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,67 +14,82 @@ from rulecraft.data.targets import (
     column_name,
     labelled,
     like_for,
+    per_row,
     read_target,
     read_weights,
 )
 from rulecraft.errors import RulecraftError
-from rulecraft.learn.features import ID_LEAST_ROWS, feature_names, is_id, listed, make_schema
+from rulecraft.learn.cases import are_counts, group_numbers, time_line
+from rulecraft.learn.features import check_counts, feature_names, listed, make_schema
+from rulecraft.learn.memory.screening import pooling_rare, screened, without_roles
 from rulecraft.learn.memory.source import MemorySource
+from rulecraft.learn.screening import (
+    note_doubtful_task,
+)
 from rulecraft.learn.settings import Names, Settings
 from rulecraft.model.limits import MAX_ROWS_IN_MEMORY
 from rulecraft.model.schema import Column
-from rulecraft.support.arrays import Floats, Mask
+from rulecraft.support.arrays import Mask
 
-_COMBINATIONS_PER_ROW = 100
-_TINY_TABLE = 100
+_ADDED = ("(groups)", "(time)")
+_NUMBERS = Column("", "number")
 
 
 def memory_source(data: object, target: object, settings: Settings) -> MemorySource:
     """The rows and columns of the data that a tree can learn from."""
     table = as_table(data)
-    target, settings = _as_spelled_in(table, target, settings)
     if not table.n_rows:
         raise RulecraftError("The data has no rows to learn from.")
     if table.n_rows > MAX_ROWS_IN_MEMORY:
         raise RulecraftError(
             f"The limit in memory is {MAX_ROWS_IN_MEMORY:,} rows. Learn from a database_table."
         )
+    target, settings = _as_spelled_in(table, target, settings)
+    table, holding_out = _as_columns(table, {"groups": settings.groups, "time": settings.time})
     table, labels, sizes = labelled(table, target, settings.weights, like_for(settings.task))
     answers, weights = read_target(table, labels, settings.task), read_weights(table, sizes)
-    names = feature_names(
-        table.names, [column_name(target), column_name(settings.weights)], settings
-    )
+    check_counts(answers.name, float(answers.values.min()), settings)
+    note_doubtful_task(answers.name, answers.classes, answers.values, table.n_rows, settings)
+    taken = [column_name(target), column_name(settings.weights)]
+    names = feature_names([name for name in table.names if name not in _ADDED], taken, settings)
     as_categories = set(listed(settings.categorical))
     features = [read_feature(table, name, name in as_categories) for name in names]
+    roles = {role: per_row(table, name, role, None) for role, name in holding_out.items()}
     if weights is not None and not weights.all():
-        features, answers = _without(weights == 0, features, answers)
-        weights = weights[weights > 0]
-    complete = table.matrix is not None and not np.isnan(table.matrix.min(initial=0))
-    features = [
-        each if complete else _noting_gaps(each) for each in features if not _is_id(each, settings)
-    ]
-    schema = make_schema(
-        [each.column for each in features], answers.name, answers.classes, settings
-    )
-    pairs = zip(schema.columns, features, strict=True)
-    named = tuple(Series(column, each.values) for column, each in pairs)
+        kept = weights > 0
+        (features, answers), weights = _only(kept, features, answers), weights[kept]
+        roles = {role: series.take(kept) for role, series in roles.items()}
+    if table.matrix is None:  # an array's columns are all meant as features
+        passed = roles if weights is None else roles | {"weights": Series(_NUMBERS, weights)}
+        features, settings = without_roles(features, passed, settings)
+        features = screened(features, answers, taken[0] is None, table.typed_names, settings)
+    if table.matrix is None or np.isnan(table.matrix.min(initial=0)):
+        features = list(map(_noting_gaps, features))
+    columns = [each.column for each in features]
+    schema = make_schema(columns, answers.name, answers.classes, settings)
+    counted = are_counts(weights, [each.values for each in features], answers)
+    named = tuple(map(Series, schema.columns, (each.values for each in features)))
     return MemorySource(
-        schema, named, answers, weights, weights_are_counts=_are_counts(weights, features)
+        schema,
+        named,
+        tuple(pooling_rare(each, weights if counted else None, settings) for each in named),
+        answers,
+        weights,
+        weights_are_counts=counted,
+        groups=group_numbers(roles["groups"]) if "groups" in roles else None,
+        times=time_line(roles["time"]) if "time" in roles else None,
     )
 
 
-def _are_counts(weights: Floats | None, features: Sequence[Series]) -> bool:
-    """Whether weights count cases, as in a summary table, which has few combinations of values.
-
-    Elsewhere, copies of one row on both sides of a fold would reward a tree for memorising it.
-    """
-    if weights is None or (weights % 1).any():
-        return False
-    combinations, most = 1, _COMBINATIONS_PER_ROW * len(weights)
-    for series in features if weights.sum() > _TINY_TABLE else ():
-        if (combinations := combinations * len(np.unique(series.values))) > most:
-            return False
-    return True
+def _as_columns(table: Table, roles: Mapping[str, object]) -> tuple[Table, dict[str, str]]:
+    """The column of each role given. Values join the table, to lose the rows that it loses."""
+    names = {}
+    for role, given in roles.items():
+        if given is not None:
+            names[role] = column_name(given) or f"({role})"
+        if given is not None and column_name(given) is None:
+            table = table.with_column(names[role], per_row(table, given, role, None))
+    return table, names
 
 
 def _as_spelled_in(table: Table, target: object, settings: Settings) -> tuple[object, Settings]:
@@ -96,6 +111,8 @@ def _as_spelled_in(table: Table, target: object, settings: Settings) -> tuple[ob
         exclude=all_own(settings.exclude),
         categorical=all_own(settings.categorical),
         weights=own(settings.weights),
+        groups=own(settings.groups),
+        time=own(settings.time),
         monotone=own(settings.monotone),
     )
 
@@ -117,25 +134,13 @@ def read_feature(table: Table, name: str, as_category: bool) -> Series:
     return series
 
 
-def _is_id(series: Series, settings: Settings) -> bool:
-    column, n_rows = series.column, len(series.values)
-    if column.kind != "category" or 3 * len(column.categories) < max(n_rows, ID_LEAST_ROWS):
-        return False
-    present = int(np.count_nonzero(~np.isnan(series.values)))
-    is_text = isinstance(column.categories[0], str)
-    return is_text and is_id(column.name, len(column.categories), present, n_rows, settings)
-
-
 def _noting_gaps(series: Series) -> Series:
     has_gaps = series.values.dtype.kind == "f" and np.isnan(series.values.min())
     return Series(evolve(series.column, has_missing=True), series.values) if has_gaps else series
 
 
-def _without(dropped: Mask, features: list[Series], target: Target) -> tuple[list[Series], Target]:
-    """The data as if these rows, and any category or class only they have, were not there."""
-    column = Column("", "category" if target.classes else "number", target.classes)
-    answers = Series(column, target.values).only(~dropped)
+def _only(kept: Mask, features: list[Series], target: Target) -> tuple[list[Series], Target]:
+    """The data as if the other rows, and any category or class only they have, were not there."""
+    answers = target.series.only(kept)
     values = answers.values.astype(target.values.dtype)
-    return [each.only(~dropped) for each in features], Target(
-        target.name, answers.column.categories, values
-    )
+    return [f.only(kept) for f in features], Target(target.name, answers.column.categories, values)

@@ -1,12 +1,14 @@
 """Training rows held in memory."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from attrs import evolve, frozen
 
 from rulecraft.data.table import Series, Table
 from rulecraft.data.targets import Target
+from rulecraft.learn.cases import copies, later_spans
 from rulecraft.learn.memory.levels import RowLevel, Workspace
 from rulecraft.learn.memory.sorting import sorted_lists
 from rulecraft.learn.split.buffers import Lists
@@ -16,7 +18,7 @@ from rulecraft.model.schema import Column, Schema
 from rulecraft.model.stats import Stats
 from rulecraft.model.tree import Tree
 from rulecraft.scoring.predict import leaf_index
-from rulecraft.support.arrays import NO_FLOATS, Floats, Ints
+from rulecraft.support.arrays import NO_FLOATS, Array, Floats, Ints, Mask
 from rulecraft.support.threads import Pool
 
 _ORDERED_OBSERVATIONS = 500
@@ -26,14 +28,21 @@ _PART_ROWS = 2**15
 
 @frozen(eq=False)
 class MemorySource:
-    """Some `rows` of the features (None for all), with a target and a weight for each row."""
+    """Some `rows` of the features (None for all), with a target and a weight for each row.
+
+    `searched` has each feature's values as the search sees them: rare categories share a code, one
+    past the last. `groups` and `times` say which rows are held out together, and which are later.
+    """
 
     schema: Schema
     features: tuple[Series, ...]
+    searched: tuple[Array, ...]
     target: Target
     weights: Floats | None
     rows: Ints | None = None
     weights_are_counts: bool = False
+    groups: Ints | None = None
+    times: Array | None = None
 
     copies_rows = is_concurrent = True
 
@@ -45,12 +54,15 @@ class MemorySource:
     def n_rows(self) -> int:
         return len(self.target.values)
 
+    @property
+    def heaviest(self) -> float:
+        return 1.0 if self.weights is None or self.weights_are_counts else float(self.weights.max())
+
     def root(self, constraints: Constraints, pool: Pool) -> RowLevel:
         n_classes, values = len(self.schema.classes), self.target.values
-        columns = [series.values for series in self.features]
-        entries = sorted_lists(columns, self.rows, values if n_classes else None, pool)
+        entries = sorted_lists(self.searched, self.rows, values if n_classes else None, pool)
         branch_of = np.empty(self.n_rows, np.uint8 if constraints.most_branches < 256 else np.int32)
-        space = Workspace(self.schema, columns, self.rows, constraints, pool, branch_of)
+        space = Workspace(self.schema, self.searched, self.rows, constraints, pool, branch_of)
         y = NO_FLOATS if n_classes else np.array(values)
         lists = Lists(entries, np.array([0]), np.array([self.n_rows]), y, on_grid(self.weights))
         return RowLevel(lists, space.summary(lists), space)
@@ -60,10 +72,11 @@ class MemorySource:
         weights = None if self.weights is None or self.weights_are_counts else self.weights[rows]
         target = evolve(self.target, values=self.target.values[rows])
         origins = rows if self.rows is None else self.rows[rows]
-        return MemorySource(self.schema, self.features, target, weights, origins)
+        return MemorySource(self.schema, self.features, self.searched, target, weights, origins)
 
+    @cached_property
     def observations(self) -> Ints:
-        """The row of each observation: what folds deal out and bootstraps draw.
+        """The row of each observation.
 
         A small table is first sorted by its values, so that the order of its rows does not matter.
         """
@@ -75,20 +88,50 @@ class MemorySource:
             )
         if self.weights is None or not self.weights_are_counts:
             return rows
-        copies = np.ceil(self.weights[rows] * min(1.0, _MOST_OBSERVATIONS / size))
-        return rows.repeat(copies.astype(np.int64))
+        counts = np.ceil(self.weights[rows] * min(1.0, _MOST_OBSERVATIONS / size))
+        return rows.repeat(counts.astype(np.int64))
+
+    @cached_property
+    def units(self) -> Ints | None:
+        """For each observation, the unit that folds deal and bootstraps draw; None if it is one."""
+        together = self.groups
+        if together is None and not self.weights_are_counts:
+            together = copies([each.values for each in self.features], self.target.values)
+        return None if together is None else np.unique(together[self.observations], False, True)[1]
 
     def folds(self, count: int, seed: int) -> Iterator[tuple["MemorySource", "MemorySource"]]:
-        """Observations are shuffled, then dealt class by class, so rare classes spread evenly."""
-        rows = self.observations()
-        order = np.random.default_rng(seed).permutation(len(rows))
+        rows = self.observations
+        return (
+            (self.subset(rows[a]), self.subset(rows[b])) for a, b in self.fold_masks(count, seed)
+        )
+
+    def fold_masks(self, count: int, seed: int) -> Iterator[tuple[Mask, Mask]]:
+        """The observations that each fold trains on, and those that it holds out."""
+        fold_of = self._dealt(count, seed)
+        if self.times is None:
+            return ((fold_of != fold, fold_of == fold) for fold in range(count))
+        times, ungrouped = self.times[self.observations], self.groups is None
+        edges = np.quantile(times, np.arange(1, 2 * count + 1) / (2 * count), method="inverted_cdf")
+        return (
+            (
+                (times <= start) & (ungrouped | (fold_of != fold)),
+                (start < times) & (times <= end) & (ungrouped | (fold_of == fold)),
+            )
+            for fold, (start, end) in enumerate(later_spans([times.min(), *edges], count))
+        )
+
+    def _dealt(self, count: int, seed: int) -> Array:
+        """Units are shuffled, then dealt class by class, so that rare classes spread evenly."""
+        labels, units = self.target.values[self.observations], self.units
+        if units is not None:
+            each_row, labels = labels, np.zeros(units.max() + 1, labels.dtype)
+            np.maximum.at(labels, units, each_row)
+        order = np.random.default_rng(seed).permutation(len(labels))
         if self.schema.classes:
-            order = order[np.argsort(self.target.values[rows[order]], kind="stable")]
-        fold_of = np.empty(len(rows), dtype=np.uint8)
-        fold_of[order] = np.arange(len(rows)) % count
-        del order
-        for fold in range(count):
-            yield self.subset(rows[fold_of != fold]), self.subset(rows[fold_of == fold])
+            order = order[np.argsort(labels[order], kind="stable")]
+        fold_of = np.empty(len(labels), dtype=np.uint8)
+        fold_of[order] = np.arange(len(labels)) % count
+        return fold_of if units is None else fold_of[units]
 
     def leaf_stats(self, tree: Tree) -> Sequence[Stats]:
         parts = self.tables(tree.tested_columns)

@@ -6,6 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from rulecraft.errors import RulecraftError
+from rulecraft.learn.loss import LOSSES
 from rulecraft.learn.prune.validation import FOLDS, Fold, deal_folds, fold_count
 from rulecraft.learn.search.greedy import greedy_tree
 from rulecraft.learn.search.lookahead import lookahead_tree
@@ -43,6 +44,8 @@ def size_curve(data: object, target: object, settings: CurveSettings) -> Listing
             sized = (evolve(training, source=kept, max_leaves=size) for size in wanted)
             folds.append([_figures(each, held_out) for each in sized])
             settings.report(done, fold_count(training))
+    if not folds:
+        raise RulecraftError("No rows can be held out. Check groups and time.")
     figures = np.array(folds)  # [fold, size, shrinkage, figure]
     best = figures[..., 0].sum(axis=0).argmin(axis=1)
     # Each is [size, fold], under the shrinkage that suits the size best.
@@ -76,7 +79,8 @@ def _figures(training: Training, held_out: Source) -> Floats:
     """For each shrinkage: the loss, that of a constant, the right labels and the weight."""
     fold = Fold.of(training, lookahead_tree(training) or greedy_tree(training), held_out)
     arrays, schema = fold.path.arrays, training.source.schema
-    losses = fold.losses(np.array([-np.inf, np.inf]))
+    squared = LOSSES["entropy" if schema.classes else "variance"]
+    losses = fold.losses(np.array([-np.inf, np.inf]), squared)
 
     def hits(values: Floats) -> float:
         merits = MEAN.merits(schema, list(values[arrays.leaves].T), ARRAYS)

@@ -9,9 +9,9 @@ from attrs import field, frozen
 from toolz import concat
 
 from rulecraft.data.inputs import as_table
-from rulecraft.data.targets import known_target, read_weights
+from rulecraft.data.targets import column_name, known_target, labelled, like_in, read_weights
 from rulecraft.errors import RulecraftError, check_choice
-from rulecraft.learn.loss import LOSSES, Loss, default_loss, loss_for
+from rulecraft.learn.loss import LOSSES, Loss, Poisson, default_loss, loss_for
 from rulecraft.learn.prune.path import PruningPath
 from rulecraft.learn.settings import Criterion, Impurity
 from rulecraft.learn.summaries import group_stats
@@ -53,7 +53,9 @@ def pruning_path(
     arrays, loss = _arrays_with_counts(tree), _loss(tree, criterion)
     path = PruningPath.of(arrays, arrays.gains(loss))
     alphas = np.unique(np.append(path.alphas, 0.0))
-    whole = loss.cost(tree.root.stats) / tree.root.stats.weight
+    # Nodes do not keep their deviance, so it is counted from that of the whole tree.
+    is_relative = isinstance(loss, Poisson)
+    whole = path.gains.sum() if is_relative else loss.cost(tree.root.stats) / tree.root.stats.weight
     impurities = np.maximum(whole - path.sum_kept(path.gains, alphas), 0.0)
     steps = zip(alphas.tolist(), path.n_leaves(alphas).tolist(), impurities.tolist(), strict=True)
     return tuple(PruningStep(*step, path) for step in steps)
@@ -132,6 +134,10 @@ def _by_held_out_error(tree: Tree, data: object, target: object, weights: object
     arrays = TreeArrays.of(require_tree(tree, "prune"))
     if data is None or not (table := as_table(data)).n_rows:
         raise RulecraftError("Reduced-error pruning needs held-out rows. Pass them as data=.")
+    name = column_name(tree.schema.target if target is None else target)
+    if name is not None or target is not None:
+        named = target if name is None else table.own_name(name)
+        table, target, weights = labelled(table, named, weights, like_in(tree.schema, name))
     answers = known_target(table, tree.schema, target)
     truth = arrays.at_every_node(
         group_stats(leaf_index(tree, table), tree.n_leaves, answers, read_weights(table, weights))

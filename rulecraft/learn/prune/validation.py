@@ -5,10 +5,12 @@ The constants here were chosen on tables other than those of the benchmark.
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from math import ceil
 
 import numpy as np
 from attrs import evolve, frozen
 
+from rulecraft.learn.loss import Loss
 from rulecraft.learn.prune.path import PruningPath, path_for
 from rulecraft.learn.prune.shrinkage import shrunk_values
 from rulecraft.learn.search.greedy import greedy_tree
@@ -60,12 +62,12 @@ class Fold:
         """The nodes' values under each shrinkage."""
         return shrunk_values(self.path, self.training.constraints, _shrinkages(self.training))
 
-    def losses(self, alphas: Floats) -> Floats:
+    def losses(self, alphas: Floats, loss: Loss) -> Floats:
         """The held-out loss of the tree pruned at each alpha: [shrinkage, alpha]."""
         arrays = self.path.arrays
 
         def along_path(values: Floats) -> Floats:
-            as_leaf = self.training.loss.held_out(values, self.truth)
+            as_leaf = loss.held_out(values, self.truth)
             changes = np.where(arrays.branches > 0, arrays.over_children(as_leaf) - as_leaf, 0.0)
             return np.asarray(as_leaf[0] + self.path.sum_kept(changes, alphas))
 
@@ -96,8 +98,13 @@ def cross_validate(training: Training) -> Size:
 
 
 def fold_count(training: Training) -> int:
-    """A small table is dealt into folds three times; for a large one, a single fold is enough."""
-    size = training.n_observations
+    """A small table is dealt into folds three times; for a large one, a single fold is enough.
+
+    Not so with groups or periods, which may be few however many rows they have.
+    """
+    settings, size = training.settings, training.n_observations
+    if settings.time is not None or (settings.groups is not None and size >= _FEW_ROWS):
+        return FOLDS
     return 3 * FOLDS if size < _FEW_ROWS else FOLDS if size < _MANY_ROWS else 1
 
 
@@ -109,7 +116,8 @@ def progress_steps(training: Training) -> int:
 def deal_folds(training: Training) -> Iterator[tuple[Source, Source]]:
     """The training rows and the held-out rows of each fold."""
     source, seed = training.source, training.settings.seed
-    dealt = (pair for repeat in range(3) for pair in source.folds(FOLDS, 3 * seed + repeat))
+    rounds = range(ceil(fold_count(training) / FOLDS))
+    dealt = (pair for repeat in rounds for pair in source.folds(FOLDS, 3 * seed + repeat))
     wanted = islice(dealt, fold_count(training))
     return ((kept, held_out) for kept, held_out in wanted if kept.n_rows and held_out.n_rows)
 
@@ -125,7 +133,10 @@ def _best_size(training: Training, path: PruningPath, folds: Sequence[Fold], mos
     roots = np.sqrt(np.unique(path.alphas[path.alphas > 0])[::-1])
     alphas = np.concatenate([[np.inf], roots[:-1] * roots[1:], [0.0][: len(roots)]])
     amounts, n_leaves = _shrinkages(training), path.n_leaves(alphas)
-    losses = sum((fold.losses(alphas) for fold in folds), np.zeros((len(amounts), len(alphas))))
+    losses = sum(
+        (fold.losses(alphas, training.loss) for fold in folds),
+        np.zeros((len(amounts), len(alphas))),
+    )
     # As shares of a constant's loss, and rounded so that the order of the sums breaks no ties.
     shares = np.round(losses / (losses[0, 0] or 1.0), 9)
     least = shares.min(axis=0)

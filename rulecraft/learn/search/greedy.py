@@ -13,6 +13,9 @@ from rulecraft.learn.tree_arrays import TreeArrays
 from rulecraft.model.tree import Tree, trusted_tree
 from rulecraft.support.arrays import Floats, Ints, Mask
 
+# In bits: how far below the average gain C4.5 lets a column compete.
+_C45_LEEWAY = 1e-3
+
 
 @frozen(eq=False)
 class ColumnSample:
@@ -71,25 +74,29 @@ class Greedy:
 
 def best_splits(found: SplitCandidates, summary: Summary, constraints: Constraints) -> Splits:
     """The best split of each node that has one which gains enough."""
-    splits = found.best(_gain_ratios(found, summary) if constraints.loss.by_ratio else None)
+    loss = constraints.loss
+    splits = found.best(_gain_ratios(found, summary, loss.as_c45) if loss.by_ratio else None)
     if not constraints.least_gain:
         return splits
     return splits.where(splits.gains >= constraints.least_gain * summary.weights[splits.nodes])
 
 
-def _gain_ratios(found: SplitCandidates, summary: Summary) -> Floats:
+def _gain_ratios(found: SplitCandidates, summary: Summary, as_c45: bool) -> Floats:
     """C4.5's score for each column, with its two guards (Quinlan, 1993 and 1996).
 
     A threshold pays for the bits that pick it from all possible ones, and only columns with at
-    least the average gain compete. Where no column pays its way, gains count in full.
+    least the average gain compete. Where no column pays its way, C4.5 stops. A tree that must
+    reach pure leaves counts the gains in full there.
     """
     row_weight = np.minimum(summary.weights / summary.rows, 1.0)[found.nodes, None]
     net = found.gains - row_weight * np.log2(np.maximum(found.cuts["choices"], 1))
     slack = found.tolerances[:, None]
     some_pay = (net > slack).any(axis=1, keepdims=True)
-    gains = np.where(some_pay, np.where(net > -slack, net, -np.inf), found.gains)
+    otherwise = -np.inf if as_c45 else found.gains
+    gains = np.where(some_pay, np.where(net > -slack, net, -np.inf), otherwise)
     valid = np.isfinite(gains)
     average = gains.sum(axis=1, where=valid) / np.maximum(valid.sum(axis=1), 1)
-    competing = valid & (gains >= (average - found.tolerances)[:, None])
+    leeway = _C45_LEEWAY * summary.weights[found.nodes] if as_c45 else found.tolerances
+    competing = valid & (gains >= (average - leeway)[:, None])
     information = np.maximum(found.cuts["information"], slack)
     return np.where(competing, gains / information, -np.inf)

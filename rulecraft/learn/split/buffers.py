@@ -22,7 +22,9 @@ ROW_MASK = (1 << (RANK_SHIFT - ROW_SHIFT)) - 1
 MISSING_RANK = (1 << (63 - RANK_SHIFT)) - 1
 
 # The losses, as the kernels know them.
-Code = IntEnum("Code", "ENTROPY GINI ERROR ERROR_THEN_GINI VARIANCE CUSTOM")
+Code = IntEnum("Code", "ENTROPY GINI ERROR ERROR_THEN_GINI VARIANCE POISSON CUSTOM")
+
+C45_MOST_ROWS = 25
 
 # Columns that share one stack of blocks.
 COLUMN_GROUP = 32
@@ -85,6 +87,7 @@ class Scoring(NamedTuple):
     criterion: int
     is_numeric: bool
     least_weight: float
+    least_share: float  # of a node, on each side of a threshold, up to C45_MOST_ROWS
     most_branches: int  # 2 unless splits are multiway
     every_column: bool  # find each column's best split, not only the node's
     slots: Ints  # a column's row in `Found.members`; -1 if its values are ordered

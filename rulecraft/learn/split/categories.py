@@ -40,10 +40,11 @@ def _sort_runs(runs: Array) -> None:
 
 
 @step
-def _cost_if_allowed(total: Floats, scoring: Scoring, work: Scratch) -> tuple[float, float]:
+def _cost_if_allowed(node: OpenNode, scoring: Scoring, work: Scratch) -> tuple[float, float]:
     """The cost of parting `work.left` from the rest; then the same, or infinity if too light."""
+    total = node.total
     cost, other, weight, rest = sides(
-        work.left, work.nothing, total, scoring.criterion, len(total), work.callback
+        work.left, work.nothing, total, node.centre, scoring.criterion, len(total), work.callback
     )
     allowed = min(weight, rest) > 0 and min(weight, rest) >= scoring.least_weight
     return cost + other, cost + other if allowed else np.inf
@@ -79,15 +80,16 @@ def _key_by_component(runs: Array, total: Floats, work: Scratch) -> None:
 
 @step
 def _best_prefix(
-    runs: Array, total: Floats, tolerance: float, scoring: Scoring, work: Scratch
+    runs: Array, node: OpenNode, scoring: Scoring, work: Scratch
 ) -> tuple[float, float]:
     """Divide in the order of the keys. Returns the cost, and the cost with no least weight."""
+    total, tolerance = node.total, node.tolerance
     _sort_runs(runs)
     copy_tally(work.left, work.nothing, len(total))
     best, unlimited, chosen = np.inf, np.inf, 0
     for i in range(len(runs) - 1):
         add_tally(work.left, work.tallies[runs[i].order], 1.0)
-        plain, cost = _cost_if_allowed(total, scoring, work)
+        plain, cost = _cost_if_allowed(node, scoring, work)
         unlimited = min(unlimited, plain)
         if cost < best - tolerance:
             best, chosen = cost, i
@@ -97,10 +99,9 @@ def _best_prefix(
 
 
 @step
-def _best_subset(
-    runs: Array, total: Floats, tolerance: float, scoring: Scoring, work: Scratch
-) -> float:
+def _best_subset(runs: Array, node: OpenNode, scoring: Scoring, work: Scratch) -> float:
     """Try every division, in a Gray code that moves one category at each step."""
+    total, tolerance = node.total, node.tolerance
     copy_tally(work.left, work.nothing, len(total))
     best, chosen = np.inf, 0
     for i in range(1, 1 << (len(runs) - 1)):
@@ -108,7 +109,7 @@ def _best_subset(
         while not i >> moved & 1:
             moved += 1
         add_tally(work.left, work.tallies[moved], 1.0 if code >> moved & 1 else -1.0)
-        cost = _cost_if_allowed(total, scoring, work)[1]
+        cost = _cost_if_allowed(node, scoring, work)[1]
         if cost < best - tolerance:
             best, chosen = cost, code
     for i in range(len(runs)):
@@ -117,18 +118,19 @@ def _best_subset(
 
 
 @step
-def _climb(runs: Array, total: Floats, tolerance: float, scoring: Scoring, work: Scratch) -> float:
+def _climb(runs: Array, node: OpenNode, scoring: Scoring, work: Scratch) -> float:
     """Move one category at a time to the other branch, for as long as that helps."""
+    total, tolerance = node.total, node.tolerance
     copy_tally(work.left, work.nothing, len(total))
     for i in range(len(runs)):
         add_tally(work.left, work.tallies[i], float(runs[i].branch))
-    best = _cost_if_allowed(total, scoring, work)[1]
+    best = _cost_if_allowed(node, scoring, work)[1]
     for _ in range(_SWEEPS):
         before = best
         for i in range(len(runs)):
             change = 1.0 - 2.0 * runs[i].branch
             add_tally(work.left, work.tallies[i], change)
-            cost = _cost_if_allowed(total, scoring, work)[1]
+            cost = _cost_if_allowed(node, scoring, work)[1]
             if cost < best - tolerance:
                 best, runs[i].branch = cost, 1 - runs[i].branch
             else:
@@ -139,10 +141,9 @@ def _climb(runs: Array, total: Floats, tolerance: float, scoring: Scoring, work:
 
 
 @step
-def _divide_in_two(
-    runs: Array, total: Floats, tolerance: float, scoring: Scoring, work: Scratch
-) -> bool:
+def _divide_in_two(runs: Array, node: OpenNode, scoring: Scoring, work: Scratch) -> bool:
     """Set each category's branch to 0 or 1, if any division is allowed."""
+    total, tolerance = node.total, node.tolerance
     by_mean, few = (scoring.is_numeric or len(total) == 2, len(runs) <= _FEW_CATEGORIES)
     order_is_exact = by_mean and scoring.criterion != Code.CUSTOM
     if order_is_exact or not few:
@@ -150,12 +151,12 @@ def _divide_in_two(
             _key_by_mean(runs, total, scoring, work)
         else:
             _key_by_component(runs, total, work)
-        best, unlimited = _best_prefix(runs, total, tolerance, scoring, work)
+        best, unlimited = _best_prefix(runs, node, scoring, work)
         if order_is_exact and best <= unlimited + tolerance:
             return best < np.inf
     if few:
-        return _best_subset(runs, total, tolerance, scoring, work) < np.inf
-    return _climb(runs, total, tolerance, scoring, work) < np.inf
+        return _best_subset(runs, node, scoring, work) < np.inf
+    return _climb(runs, node, scoring, work) < np.inf
 
 
 @step
@@ -189,13 +190,13 @@ def _search_categories(
         copy_tally(work.tallies[count], work.nothing, len(total))
         add_rows(lists, entries, low, end, node.centre, work.tallies[count], len(total))
         work.runs[count].weight = sides(
-            work.tallies[count], work.nothing, total, cheapest, len(total), None
+            work.tallies[count], work.nothing, total, 0.0, cheapest, len(total), None
         )[2]
         work.runs[count].entry, count, low = entries[low], count + 1, end
     runs = work.runs[:count]
     branches = _divide_by_value(runs, scoring) if scoring.most_branches > 2 else 0
     if not 2 <= branches <= scoring.most_branches:
-        if not _divide_in_two(runs, total, node.tolerance, scoring, work):
+        if not _divide_in_two(runs, node, scoring, work):
             return
         branches, flip = 2, runs[0].branch
         for i in range(count):
@@ -210,7 +211,13 @@ def _search_categories(
     cost, most, whole, information = node.penalty * (count - 2), 0.0, 0.0, 0.0
     for branch in range(branches):
         own, _, weight, _ = sides(
-            sums[branch], work.nothing, total, scoring.criterion, len(total), work.callback
+            sums[branch],
+            work.nothing,
+            total,
+            node.centre,
+            scoring.criterion,
+            len(total),
+            work.callback,
         )
         cost, whole, information = cost + own, whole + weight, information - n_log_n(weight)
         if weight > most:

@@ -18,6 +18,8 @@ from rulecraft.support.arrays import NO_INTS, Floats, Ints
 
 # Weights and gains this close to a limit meet it, so that rounding never decides.
 _NEARLY = 1 - 1e-9
+# On each side of a threshold, C4.5 asks for this share of an even class.
+_C45_SHARE = 0.1
 
 
 @frozen(eq=False)
@@ -25,6 +27,7 @@ class Constraints:
     loss: Loss
     max_depth: int
     least_leaf_weight: float
+    least_share: float
     least_split_weight: float
     least_gain: float  # for each unit of a node's weight
     most_branches: int
@@ -41,9 +44,17 @@ class Constraints:
     @cached_property
     def scoring(self) -> Scoring:
         """The form that the kernels read."""
-        loss, sizes = self.loss, (self.least_leaf_weight, self.most_branches)
-        kind = loss.search_code.value, loss.task == "regression"
-        return Scoring(*kind, *sizes, loss.by_ratio, self.slots, self.directions, ())
+        return Scoring(
+            self.loss.search_code.value,
+            self.loss.task == "regression",
+            self.least_leaf_weight,
+            self.least_share,
+            self.most_branches,
+            self.loss.by_ratio,
+            self.slots,
+            self.directions,
+            pair=(),
+        )
 
     def splittable(self, summary: Summary, depth: int) -> Ints:
         """The nodes that are above the depth limit, impure, and heavy enough."""
@@ -83,18 +94,23 @@ class Constraints:
 
 
 def constraints_for(
-    schema: Schema, settings: Settings, loss: Loss, weights_are_counts: bool
+    schema: Schema,
+    settings: Settings,
+    loss: Loss,
+    weights_are_counts: bool,
+    least_leaf: float,
+    least_split: float,
 ) -> Constraints:
     unordered = np.array([column.kind == "category" for column in schema.columns])
     # Missing values count as one more category.
     most_categories = max(len(column.categories) for column in schema.columns) + 1
     widest = int(min(settings.max_leaves or most_categories, most_categories))
-    least_leaf = settings.min_samples_leaf or 0.0
     return Constraints(
         loss=loss,
         max_depth=MAX_DEPTH if settings.max_depth is None else settings.max_depth,
         least_leaf_weight=least_leaf * _NEARLY,
-        least_split_weight=max(settings.min_samples_split or 0.0, 2 * least_leaf) * _NEARLY,
+        least_share=_C45_SHARE / len(schema.classes) * _NEARLY if loss.as_c45 else 0.0,
+        least_split_weight=max(least_split, 2 * least_leaf) * _NEARLY,
         least_gain=(settings.min_gain or 0.0) * _NEARLY,
         most_branches=widest if settings.multiway else 2,
         most_categories=most_categories,

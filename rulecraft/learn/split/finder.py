@@ -84,7 +84,7 @@ def find_splits(
     """
     shape, width = (len(nodes), len(lists.entries)), summary.tallies.shape[1]
     costs = constraints.loss.costs(summary, searching=True)
-    tolerances = _TIE * (summary.tallies[:, 2] if summary.is_numeric else summary.weights)
+    tolerances = _TIE * (costs if summary.is_numeric else summary.weights)
     charged = constraints.penalises_categories and constraints.n_unordered
     penalties = constraints.category_penalties(summary, costs) if charged else NO_FLOATS
     members = np.empty((constraints.n_unordered, lists.entries.shape[1]), np.int64)

@@ -95,6 +95,25 @@ def _is_hopeless(lists: Lists, node: OpenNode, scoring: Scoring, work: Scratch, 
 
 
 @step
+def _least_side(scoring: Scoring, weight: float) -> float:
+    """The least weight on each side of a threshold, in a node of this weight."""
+    return max(scoring.least_weight, min(scoring.least_share * weight, buffers.C45_MOST_ROWS))
+
+
+@step
+def _count_choices(entries: Ints, low: int, high: int, node: OpenNode, scoring: Scoring) -> int:
+    """How many thresholds the rows offer. C4.5 counts only those that leave enough on each side."""
+    weight = count = 0.0
+    for share in node.total:
+        weight += share
+    rows = _least_side(scoring, weight) * (node.stop - node.start) / weight
+    margin = max(math.ceil(rows), 1) if scoring.least_share else 1
+    for i in range(low + margin, high - margin + 1):
+        count += (entries[i] ^ entries[i - 1]) >> RANK_SHIFT > 0
+    return int(count)
+
+
+@step
 def _scan(
     lists: Lists, node: OpenNode, scoring: Scoring, work: Scratch, block: Any, stacked: int
 ) -> int:
@@ -104,7 +123,7 @@ def _scan(
     """
     column, low, high = at(block.column), block.low, block.high
     start, stop, total, tolerance = node.start, node.stop, node.total, node.tolerance
-    least_rank, most_rank = node.least_rank, node.most_rank
+    least_rank, most_rank, centre = node.least_rank, node.most_rank, node.centre
     entries, cut, criterion = lists.entries[column], node.cuts[column], scoring.criterion
     left, missing = work.left, work.missing[column % at(buffers.COLUMN_GROUP)]
     width = len(scoring.pair) or len(total)
@@ -113,10 +132,14 @@ def _scan(
     size = 1 if criterion == Code.CUSTOM else max(1, int(0.7 * math.sqrt(high - low)))
     best = node.costs[column]
     before = (
-        sides(left, work.nothing, total, criterion, width, work.callback)[0] if low > start else 0.0
+        sides(left, work.nothing, total, centre, criterion, width, work.callback)[0]
+        if low > start
+        else 0.0
     )
     before_too = (
-        sides(left, missing, total, criterion, width, work.callback)[0] if has_missing else 0.0
+        sides(left, missing, total, centre, criterion, width, work.callback)[0]
+        if has_missing
+        else 0.0
     )
     while low < high:
         end = block_end(entries, low, size, high)
@@ -127,7 +150,7 @@ def _scan(
         for missing_left in range(1 + has_missing):
             extra = missing if missing_left else work.nothing
             inside, outside, weight, rest = sides(
-                left, extra, total, criterion, width, work.callback
+                left, extra, total, centre, criterion, width, work.callback
             )
             if missing_left:
                 bound, before_too = min(bound, before_too + outside), inside
@@ -139,7 +162,9 @@ def _scan(
                 or end == stop
             ):
                 continue
-            if min(weight, rest) < scoring.least_weight or not least_rank <= rank <= most_rank:
+            if min(weight, rest) < _least_side(scoring, weight + rest):
+                continue
+            if not least_rank <= rank <= most_rank:
                 continue
             if entries[at(end)] >> RANK_SHIFT == buffers.MISSING_RANK:
                 if missing_left:
@@ -176,8 +201,8 @@ def _open_column(
         add_rows(lists, entries, high, node.stop, node.centre, missing, width)
     elif entries[at(low)] >> RANK_SHIFT == entries[at(high - 1)] >> RANK_SHIFT:
         high = low
-    for i in range(low + 1, high if scoring.every_column else 0):
-        node.cuts[column].choices += (entries[i] ^ entries[i - 1]) >> RANK_SHIFT > 0
+    if scoring.every_column:
+        node.cuts[column].choices = _count_choices(entries, low, high, node, scoring)
     block.column, block.low, block.high = column, low, high
     copy_tally(work.left, work.nothing, width)
 

@@ -63,13 +63,19 @@ def _ordered(column: Column, below: float, above: float, missing: int, heaviest:
 def _grouping(
     column: Column, codes: Sequence[float], branches: Sequence[int], missing: int, heaviest: int
 ) -> Question:
-    """The split that sends each category code, or NaN for missing values, down its branch."""
+    """The split that sends each category code, or NaN for missing values, down its branch.
+
+    The code past the last stands for the rare categories, which go unlisted with the unseen ones.
+    """
     groups: list[list[Category]] = [[] for _ in range(max(branches) + 1)]
+    unseen, rare = heaviest, len(column.categories)
     for code, branch in zip(codes, branches, strict=True):
-        if code == code:
+        if code == rare:
+            unseen = branch
+        elif code == code:
             groups[branch].append(column.categories[int(code)])
-    if len(groups) == 2 and not groups[1]:
+    if len(groups) == 2 and not groups[1] and (rare not in codes or not unseen):
         return IsMissing(column.name)
     return with_null_as_loaded(
-        Groups(column.name, tuple(map(tuple, groups)), missing, heaviest), column
+        Groups(column.name, tuple(map(tuple, groups)), missing, unseen), column
     )

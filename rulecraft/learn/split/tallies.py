@@ -16,6 +16,8 @@ from rulecraft.support.compiling import brief, kernel, step
 
 # Small enough that Gini only ever breaks ties between equal numbers of errors.
 _GINI_SHARE = 2.0**-22
+# Less than this share of a node's events is rounding error.
+_NO_EVENTS = 1e-11
 N_LOG_N = np.arange(16_384) * np.log2(np.maximum(np.arange(16_384), 1))
 
 
@@ -39,10 +41,27 @@ def _called(
 
 
 @step
+def _poisson(
+    weight: float, first: float, second: float, centre: float, whole: float
+) -> tuple[float, float]:
+    """A tally's cost, and its weight: -1 if it has no events, since no leaf may have a rate of 0.
+
+    With S events, the deviance is 2 sum(y log(y / c)) - 2 S log(S / (c w)) for any c. A tally lacks
+    the first sum, but every split of a node has the same, so its bound sum(y (y - c) / c) serves.
+    """
+    events = first + centre * weight
+    bound = 2 * (first + second / centre) if centre > 0 else 0.0
+    if not events > _NO_EVENTS * centre * whole:
+        return bound, -1.0
+    return bound - 2 * events * math.log1p(first / (centre * weight)), weight
+
+
+@step
 def sides(
     left: Floats,
     extra: Floats,
     total: Floats,
+    centre: float,
     criterion: int,
     width: int,
     callback: Callback | None,
@@ -61,6 +80,13 @@ def sides(
         rest, other = total[0] - weight, total[1] - first
         inside = second - first * (first / weight) if weight > 0 else 0.0
         return inside, total[2] - second - other * (other / rest) if rest > 0 else 0.0, weight, rest
+    if criterion == Code.POISSON:
+        weight, first, second = left[0] + extra[0], left[1] + extra[1], left[2] + extra[2]
+        inside, some = _poisson(weight, first, second, centre, total[0])
+        outside, rest = _poisson(
+            total[0] - weight, total[1] - first, total[2] - second, centre, total[0]
+        )
+        return inside, outside, some, rest
     weight = rest = inside = outside = top = other_top = 0.0
     for k in range(width):
         here = left[at(k)] + extra[at(k)]
@@ -82,10 +108,11 @@ def sides(
 
 
 @brief
-def measure(tallies: Floats, criterion: int, nothing: Floats, costs: Floats) -> None:
+def measure(tallies: Floats, means: Floats, criterion: int, nothing: Floats, costs: Floats) -> None:
     """The cost of each tally."""
     for i in range(len(tallies)):
-        costs[i] = sides(tallies[i], nothing, tallies[i], criterion, len(nothing), None)[0]
+        centre = means[i] if len(means) else 0.0
+        costs[i] = sides(tallies[i], nothing, tallies[i], centre, criterion, len(nothing), None)[0]
 
 
 @step
