@@ -1,17 +1,21 @@
-"""A tree as one flat `cases` block, which needs only the amsmath package."""
+"""A tree as one flat `cases` block, or a scorecard as a sum. They need only the amsmath package."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import assert_never
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.lowering import Comparison, Membership, NullTest, Test, lower_condition
 from rulecraft.model import outputs
-from rulecraft.model.forest import require_tree
+from rulecraft.model.conditions import Condition
+from rulecraft.model.forest import Model, require_tree
 from rulecraft.model.outputs import Output, OutputName, Prediction, Probability, RuleId
 from rulecraft.model.paths import Rule, paths
-from rulecraft.model.schema import Label, Value
+from rulecraft.model.points import describe_label
+from rulecraft.model.schema import Label, Schema, Value
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.simplify import simplified
 from rulecraft.model.text import show_estimate, show_name, show_value, target_spread
 from rulecraft.model.tree import Tree
@@ -61,13 +65,33 @@ _ACCENTS = dict(
 )
 
 
-def to_latex(model: Tree, output: OutputName = "prediction", label: Label | None = None) -> str:
+def to_latex(
+    model: Tree | Scorecard, output: OutputName = "prediction", label: Label | None = None
+) -> str:
     """The prediction, the probability of `label` or the rule id, with a case for each rule.
 
-    The result goes in math mode. Estimates are rounded for reading; thresholds are not.
+    A scorecard is a sum, in which a condition in brackets is 1 if it holds and otherwise 0. The
+    result goes in math mode. Estimates are rounded for reading; thresholds and points are not.
     """
-    wanted = outputs.output_named(require_tree(model, "to_latex"), output, label)
-    tree = simplified(model, wanted)
+    wanted = outputs.output_named(model, output, label)
+    if isinstance(model, Scorecard):
+        return _block("aligned", "", _sum(model, wanted), model)
+    tree = simplified(require_tree(model, "to_latex"), wanted)
+    return _block("cases", f"{_title(tree, wanted)} = ", _cases(tree, wanted), model)
+
+
+def _block(environment: str, opening: str, lines: Iterable[str], model: Model) -> str:
+    some = list(islice(lines, MAX_LINES + 1))
+    if len(some) > MAX_LINES:
+        raise RulecraftError(
+            f"These rules take over {MAX_LINES} lines, too many for one LaTeX formula. "
+            "Fit a model with fewer, or list them with `rules`."
+        )
+    body, comment = " \\\\\n".join(some), f"% rulecraft model {model.fingerprint}"
+    return f"{opening}\\begin{{{environment}}}  {comment}\n{body}\n\\end{{{environment}}}"
+
+
+def _cases(tree: Tree, wanted: Output) -> Iterator[str]:
     spread = target_spread(tree.root)
 
     def answer(rule: Rule) -> str:
@@ -76,17 +100,40 @@ def to_latex(model: Tree, output: OutputName = "prediction", label: Label | None
         is_estimate = isinstance(given, float) and (wanted != Prediction() or not tree.classes)
         return _number(show_estimate(float(given), spread)) if is_estimate else latex_value(given)
 
-    lines: list[str] = []
     for rule in paths(tree):
-        first, *others = _wrap(_clauses(rule, tree))
-        lines += [f"  {answer(rule)} & {first}", *(rf"  & \quad {line}" for line in others)]
-        if len(lines) > MAX_LINES:
-            raise RulecraftError(
-                f"These rules take over {MAX_LINES} lines, too many for one LaTeX formula. "
-                "Fit a tree with fewer leaves, or list them with `rules`."
-            )
-    cases = " \\\\\n".join(lines)
-    return f"{_title(tree, wanted)} = \\begin{{cases}}\n{cases}\n\\end{{cases}}"
+        first, *others = _wrap(_clauses(rule.conditions or (), tree.schema, r"\text{if } "))
+        yield f"  {answer(rule)} & {first}"
+        yield from (rf"  & \quad {line}" for line in others)
+
+
+def _sum(card: Scorecard, wanted: Output) -> Iterator[str]:
+    """The score, a line for each rule, and then the output in terms of the score."""
+    scores, many = card.combination, card.combination.link == "softmax"
+    names = [f"s_{{{latex_value(label)}}}" for label in card.classes] if many else ["s"]
+
+    def together(terms: Sequence[str]) -> str:
+        return f"({', '.join(terms)})" if many else terms[0]
+
+    yield f"  {together(names)} = {{}} & {together(list(map(latex_value, scores.base)))}"
+    for rule in card.rules:
+        sign = "-" if rule.points[0] < 0 and not many else "+"
+        points = together([latex_value(x if many else abs(x)) for x in rule.points])
+        lines = _wrap(_clauses(rule.conditions, card.schema, ""))
+        lines[-1] += "]"
+        yield rf"  & {{}} {sign} {points} \cdot [{lines[0]}"
+        yield from (rf"  & \qquad {line}" for line in lines[1:])
+    yield f"  {_title(card, wanted)} = {{}} & {_of_score(card, wanted, names)}"
+
+
+def _of_score(card: Scorecard, wanted: Output, names: Sequence[str]) -> str:
+    scores = card.combination
+    if not card.classes:
+        return "e^{s}" if scores.link == "exp" else "s"
+    if wanted.place is None:
+        return _text(describe_label(card).removeprefix("The label is ").removesuffix("."))
+    if scores.link == "softmax":
+        return rf"e^{{{names[wanted.place]}}} \big/ \textstyle\sum_k e^{{s_k}}"
+    return f"1 / (1 + e^{{{'-' * (wanted.place == scores.odds_of)}s}})"
 
 
 def latex_value(value: Value) -> str:
@@ -99,29 +146,29 @@ def latex_value(value: Value) -> str:
     return _number(show_value(value)) if is_number else _text(show_value(value))
 
 
-def _title(tree: Tree, output: Output) -> str:
+def _title(tree: Model, output: Output) -> str:
     target = _text(show_name(tree.schema.target or "prediction"))
     if isinstance(output, Probability):
         return f"P({target} = {latex_value(output.subject(tree))})"
     return _text("rule") if isinstance(output, RuleId) else target
 
 
-def _clauses(rule: Rule, tree: Tree) -> Iterator[list[str]]:
+def _clauses(conditions: Sequence[Condition], schema: Schema, opening: str) -> Iterator[list[str]]:
     """Each condition, as the pieces between which a line may break."""
-    if not rule.conditions:
+    if not conditions:
         yield [_text("always")]
-    for i, condition in enumerate(rule.conditions or ()):
-        column = tree.schema.column(condition.column)
+    for i, condition in enumerate(conditions):
+        column = schema.column(condition.column)
         *lower_end, test = lower_condition(condition, column)
         pieces = _pieces(test)
         if lower_end and isinstance(lower_end[0], Comparison):
             pieces[0] = f"{latex_value(lower_end[0].bound)} < {pieces[0]}"
         if not isinstance(test, NullTest) and test.if_missing and column.has_missing:
             pieces[-1] += r" \text{ or missing}"
-            if len(rule.conditions or ()) > 1:
+            if len(conditions) > 1:
                 pieces[0] = "(" + pieces[0]
                 pieces[-1] += ")"
-        yield [(r"\text{ and } " if i else r"\text{if } ") + pieces[0], *pieces[1:]]
+        yield [(r"\text{ and } " if i else opening) + pieces[0], *pieces[1:]]
 
 
 def _pieces(test: Test) -> list[str]:
@@ -132,8 +179,8 @@ def _pieces(test: Test) -> list[str]:
         case Comparison(_, above, bound):
             sign = ">" if above else r"\le"
             return [f"{name} {sign} {latex_value(bound)}"]
-        case Membership(column, _, members) if column.kind == "boolean":
-            return [rf"{name} \text{{ is {str(members[0]).lower()}}}"]
+        case Membership(column, negated, members) if column.kind == "boolean":
+            return [rf"{name} \text{{ is {str(members[0] != negated).lower()}}}"]
         case Membership(_, negated, members):
             one, many = (r"\ne", r"\notin") if negated else ("=", r"\in")
             first, *others = map(latex_value, members)

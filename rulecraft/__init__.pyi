@@ -59,6 +59,8 @@ from rulecraft.model.tree import Tree as Tree
 from rulecraft.proof.verify import verify as verify
 from rulecraft.review.cutoff import set_cutoff as set_cutoff
 from rulecraft.review.diff import diff as diff
+from rulecraft.review.edit.cards import AddRule as AddRule
+from rulecraft.review.edit.cards import DropRule as DropRule
 from rulecraft.review.edit.changes import Collapse as Collapse
 from rulecraft.review.edit.changes import ForceSplit as ForceSplit
 from rulecraft.review.edit.changes import MoveThreshold as MoveThreshold

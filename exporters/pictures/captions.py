@@ -5,12 +5,16 @@ from colorsys import hls_to_rgb
 
 from attrs import evolve, frozen
 
+from rulecraft.model.conditions import Condition
 from rulecraft.model.forest import Forest, Model, pick_tree
 from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.questions import conditions
-from rulecraft.model.stats import Counts
+from rulecraft.model.schema import Schema
+from rulecraft.model.stats import Counts, Stats
 from rulecraft.model.text import (
     describe,
+    describe_all,
+    event_table,
     plural,
     show_estimate,
     show_name,
@@ -18,19 +22,26 @@ from rulecraft.model.text import (
     target_spread,
 )
 from rulecraft.model.tree import Tree
+from rulecraft.support.display import joined
 
 GREY = "#9aa3af"
 # Neighbours differ in lightness as well as hue, for colour-blind readers and grey printers.
 _CLASS_COLOURS = ("#e8833a", "#2f7fc1", "#4cb391", "#c8508f", "#e5c02e", "#7458b5", "#8a5a3c")
 _LOW, _HIGH = "#9fd8cb", "#1d4f91"
 _MOST_CLASSES_LISTED = 24
+_END_OF_NAME = 20
 
 
 @frozen
 class Caption:
-    """A node in words and colours. `mix` is a bar, as colours and their shares of its length."""
+    """A node in words and colours. `mix` is a bar, as colours and their shares of its length.
+
+    `brief` is the condition with a long name cut, and `event` a rule's figures for the event.
+    """
 
     condition: str
+    brief: str
+    event: str
     answer: str
     support: str
     detail: str
@@ -39,6 +50,10 @@ class Caption:
     colour: str
     mix: tuple[tuple[str, float], ...]
     children: tuple["Caption", ...]
+
+    @property
+    def footnote(self) -> str:
+        return self.support if self.rule is None else f"rule {self.rule}"
 
 
 @frozen
@@ -64,6 +79,8 @@ def picture(model: Model, position: int | None, action: str) -> Picture:
         colour, mix = paint(node) if known else (GREY, ())
         return Caption(
             condition="all rows",
+            brief="all rows",
+            event="" if children else describe_event(node.stats, tree.root.stats, tree.schema),
             answer=tree.show_answer(node) if known else "",
             support=tree.show_support(node),
             detail=_class_counts(node, tree),
@@ -76,8 +93,10 @@ def picture(model: Model, position: int | None, action: str) -> Picture:
 
     def on_split(split: Split, children: list[Caption]) -> Caption:
         column = tree.schema.column(split.question.column)
-        words = (describe(condition, column) for condition in conditions(split.question))
-        named = [evolve(c, condition=text) for c, text in zip(children, words, strict=True)]
+        named = [
+            evolve(child, condition=describe(each, column), brief=briefly([each], tree.schema))
+            for child, each in zip(children, conditions(split.question), strict=True)
+        ]
         made, rows = caption(split, None, named), split.stats.rows
         if not rows:
             return made
@@ -87,6 +106,26 @@ def picture(model: Model, position: int | None, action: str) -> Picture:
     return Picture(
         title, legend, tree.fold_rules(lambda leaf, rule: caption(leaf, rule, ()), on_split)
     )
+
+
+def briefly(conditions: Sequence[Condition], schema: Schema) -> str:
+    """The conditions in words, with the middle of a long name left out so that its test shows."""
+    words = describe_all(conditions, schema)
+    for name in (show_name(each.column) for each in conditions):
+        if len(whole := joined(name)) > 2 * _END_OF_NAME + 1:
+            words = words.replace(name, f"{whole[:_END_OF_NAME]}…{whole[-_END_OF_NAME:]}")
+    return words
+
+
+def describe_event(part: Stats, whole: Stats, schema: Schema) -> str:
+    """A rule's rate of the event, its lift and its share of all events, if it has them."""
+    figures = event_table([part], whole, schema)
+    if not figures or None in figures.rows[0]:
+        return ""
+    (rate_name, _, share_name), (rate, lift, share) = figures.shown()
+    if len(rate_name) > 2 * _END_OF_NAME:
+        rate_name, share_name = "event rate", "of all events"
+    return f"{rate_name}: {rate} · lift {lift} · {share} {share_name}"
 
 
 def blend(first: str, second: str, share: float) -> str:
@@ -102,7 +141,7 @@ _Colours = tuple[
 
 
 def _class_colours(tree: Tree) -> _Colours:
-    colours = {label: _class_colour(i) for i, label in enumerate(tree.classes)}
+    colours = {label: class_colour(i) for i, label in enumerate(tree.classes)}
 
     def paint(node: Node) -> tuple[str, tuple[tuple[str, float], ...]]:
         stats = node.stats
@@ -117,7 +156,7 @@ def _class_colours(tree: Tree) -> _Colours:
     return tuple(legend), paint
 
 
-def _class_colour(position: int) -> str:
+def class_colour(position: int) -> str:
     if position < len(_CLASS_COLOURS):
         return _CLASS_COLOURS[position]
     # Steps of the golden ratio keep any number of hues well apart.

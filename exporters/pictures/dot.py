@@ -17,6 +17,7 @@ def to_dot(model: Model, *, tree: int | None = None) -> str:
     """DOT source for the tree. `tree` picks one of a forest's by its position."""
     drawn = picture(model, tree, "to_dot")
     lines = [
+        f"// rulecraft model {model.fingerprint}",
         f"graph [rankdir=LR, labelloc=t, label={_label(drawn.title)}, {_FONT}];",
         f'node [shape=box, style="rounded,filled", fontsize=11, {_FONT}];',
         "edge [arrowhead=none];",
@@ -28,7 +29,7 @@ def to_dot(model: Model, *, tree: int | None = None) -> str:
 def _statements(node: Caption, parent: int | None, numbers: Iterator[int]) -> Iterator[str]:
     number = next(numbers)
     outcome = "" if node.children else f"rule {node.rule}: {node.answer}"
-    label = _label(node.condition, outcome, node.support, node.detail)
+    label = _label(node.brief, outcome, node.support, node.detail, node.event)
     fill = blend(node.colour, "#ffffff", 0.92 if node.children else 0.65)
     yield f'n{number} [label={label}, color="{node.colour}", fillcolor="{fill}"];'
     if parent is not None:

@@ -21,7 +21,7 @@ _COMMANDS = {
     "converting": ("export", "convert"),
     "verifying": ("verify",),
     "reading": ("show", "rules", "explain", "evaluate", "importances", "report"),
-    "changing": ("edit", "refit", "diff"),
+    "changing": ("cutoff", "edit", "refit", "diff"),
 }
 # Status 1 is kept for a finding: a difference or drift.
 _BAD_INPUT = 2

@@ -107,7 +107,9 @@ def with_files(command: Callable[..., None]) -> Callable[..., None]:
     """The command, kept from writing over its input, and with the file options if it takes DATA."""
 
     def run(arguments: dict[str, Any], given: dict[str, Any]) -> None:
-        inputs = (arguments.get(name) for name in ("model", "old", "new", "file", "data"))
+        inputs = (
+            arguments.get(name) for name in ("model", "old", "new", "file", "data", "reference")
+        )
         if output := arguments.get("output") or arguments.get("rows"):
             _protect(output, filter(None, inputs))
             _check_ending(output, _NEVER_WRITTEN)

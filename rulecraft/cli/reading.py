@@ -15,7 +15,14 @@ TargetName = Annotated[
     str | None,
     Option("--target", help="The column of true answers. By default, the one fitted on."),
 ]
-WeightsName = Annotated[str | None, Option("--weights", help="A column of row weights.")]
+WeightsName = Annotated[
+    str | None,
+    Option("--weights", help="A column of row weights. By default, the one fitted with."),
+]
+ReferencePath = Annotated[
+    str | None,
+    Option("--reference", metavar="FILE", help="Rows to compare DATA with, such as training's."),
+]
 TreePosition = Annotated[int | None, Option("--tree", help="One tree of a forest, counted from 0.")]
 TableForm = Annotated[
     Form | None,
@@ -35,11 +42,14 @@ def emit_listing(listing: Listing, form: Form | None, output: Path | None) -> No
 
 
 def show(model: ModelPath, tree: TreePosition = None) -> None:
-    """Print a tree, or the size of a forest."""
-    from rulecraft.model.forest import pick_tree
+    """Print a tree or a scorecard, or the size of a forest."""
+    from rulecraft.model.forest import pick_tree, refuse_tree
 
     loaded = rc.load(model)
-    if tree is None and isinstance(loaded, rc.Forest):
+    if isinstance(loaded, rc.Scorecard):
+        refuse_tree(tree)
+        emit(str(loaded))
+    elif tree is None and isinstance(loaded, rc.Forest):
         emit(repr(loaded).strip("<>"))
         common.say(f"Print one of its trees with --tree, from 0 to {len(loaded.trees) - 1}.")
     else:
@@ -51,6 +61,9 @@ def rules(
     data: OptionalDataPath = None,
     target: TargetName = None,
     tree: TreePosition = None,
+    weights: WeightsName = None,
+    ranked: bool = flag("Highest rate of the event first.", None, "--ranked", default=False),
+    reference: ReferencePath = None,
     max_psi: float | None = flag("Exit with 1 above this PSI. 0.25 is a common limit."),
     max_missing: float | None = flag(
         "Exit with 1 if a tested column is missing in a larger share."
@@ -63,7 +76,8 @@ def rules(
     limits = (max_psi, max_missing, max_unseen)
     if data is None and any(limit is not None for limit in limits):
         raise RulecraftError("A limit on drift needs new data. Give DATA after the model.")
-    table = rc.rules(rc.load(model), common.optional_table(data), target, tree=tree)
+    loaded, new, old = rc.load(model), common.optional_table(data), common.optional_table(reference)
+    table = rc.rules(loaded, new, target, tree=tree, weights=weights, reference=old, ranked=ranked)
     breaches = table.drift.breaches(*limits) if table.drift else []
     emit_listing(table, form, output)
     for breach in breaches:
@@ -131,8 +145,10 @@ def report(
     data: OptionalDataPath = None,
     target: TargetName = None,
     tree: TreePosition = None,
+    weights: WeightsName = None,
+    reference: ReferencePath = None,
     output: OutputPath = None,
 ) -> None:
     """Write one HTML page for a reviewer. Held-out DATA adds scores and drift."""
-    loaded, table = rc.load(model), common.optional_table(data)
-    emit(rc.report(loaded, table, target, tree=tree), output)
+    loaded, new, old = rc.load(model), common.optional_table(data), common.optional_table(reference)
+    emit(rc.report(loaded, new, target, tree=tree, weights=weights, reference=old), output)

@@ -10,6 +10,7 @@ from rulecraft.cli import common
 from rulecraft.cli.common import DataPath, ModelPath, OutputPath, destination, file_options, flag
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.support.listings import as_cell
+from rulecraft.support.options import check_number
 
 if TYPE_CHECKING:
     from rulecraft.data.files.reading import Batch
@@ -34,29 +35,42 @@ def predict(
         "Add each class's probability.", None, "--probabilities", "--proba", default=False
     ),
     rule_id: bool = flag("Add the id of the rule that decided.", None, "--rule-id", default=False),
+    reasons: int = flag("Add each row's main reasons, up to this many.", "N", default=0),
 ) -> None:
     """Score a table of any size: CSV with a "prediction" for each row, in order."""
     from rulecraft.data.files.options import FileOptions
     from rulecraft.data.files.reading import read_batches
+    from rulecraft.model.reasons import MOST_REASONS
     from rulecraft.model.storage import load
 
     common.check_table_ending(output)
+    check_number("--reasons", reasons, 0, MOST_REASONS, whole=True)
     loaded = load(model)
-    added = _added_names(loaded, probabilities, rule_id)
+    added = _added_names(loaded, probabilities, rule_id) + [
+        f"reason_{i + 1}" for i in range(reasons)
+    ]
     options = evolve(FileOptions(empty_rows="keep"), **file_options())
     batches = read_batches(data, options)
     with destination(output) as write:
         for number, batch in enumerate(batches):
             kept = batch.table.names if keep_all else _kept_names(batch.table, keep or [])
             header = "" if number else _header(kept, added)
-            for text in _lines(loaded, batch, kept, probabilities, rule_id):
+            for text in _lines(loaded, batch, kept, probabilities, rule_id, reasons):
                 write(header + text)
                 header = ""
 
 
 def _added_names(model: "Model", probabilities: bool, rule_id: bool) -> list[str]:
-    from rulecraft.model.outputs import Prediction, Probability, RuleId, outputs_of
+    from rulecraft.model.outputs import (
+        Prediction,
+        Probability,
+        RuleId,
+        outputs_of,
+        require_rule_ids,
+    )
 
+    if rule_id:
+        require_rule_ids(model)
     if probabilities and not model.classes:
         raise RulecraftError("This model predicts numbers, so it has no --probabilities.")
     asked = {Prediction: True, Probability: probabilities, RuleId: rule_id}
@@ -84,7 +98,12 @@ def _header(kept: Sequence[str], added: Sequence[str]) -> str:
 
 
 def _lines(
-    model: "Model", batch: "Batch", kept: Sequence[str], probabilities: bool, rule_id: bool
+    model: "Model",
+    batch: "Batch",
+    kept: Sequence[str],
+    probabilities: bool,
+    rule_id: bool,
+    reasons: int,
 ) -> Iterator[str]:
     """The batch's output in one or more parts, each small however many columns are added."""
     import numpy as np
@@ -92,10 +111,13 @@ def _lines(
     from rulecraft.data.conform import conform
     from rulecraft.data.table import Table
     from rulecraft.scoring import predict as scoring
+    from rulecraft.scoring.reasons import reason_texts
 
     tested = conform(batch.table, model.tested_columns)
     copied = [_fields(*batch.texts(name)) for name in kept]
-    width = len(kept) + 1 + probabilities * len(model.classes) + rule_id * len(model.trees)
+    width = (
+        len(kept) + 1 + reasons + probabilities * len(model.classes) + rule_id * len(model.trees)
+    )
     size, n_rows = _CELLS_AT_ONCE // width + 1, batch.table.n_rows
     for start in range(0, n_rows or 1, size):
         rows = slice(start, min(start + size, n_rows))
@@ -106,6 +128,8 @@ def _lines(
         if rule_id:
             answers += list(np.atleast_2d(scoring.rule_id(model, table).T))
         fields = [each[rows].tolist() for each in copied] + list(map(_answer_fields, answers))
+        if reasons:
+            fields += [_answer_fields(each, "") for each in reason_texts(model, table, reasons).T]
         yield "\n".join([*map(",".join, zip(*fields, strict=True)), ""])
 
 
@@ -115,10 +139,10 @@ def _fields(texts: Sequence[str], codes: "Array") -> "Array":
     return np.array(list(map(_field, texts)), dtype=object)[codes]
 
 
-def _answer_fields(answers: "Array") -> list[str]:
+def _answer_fields(answers: "Array", empty: str = '""') -> list[str]:
     """Each distinct answer is spelled once. A float gets the digits that give back its bits."""
     values = answers.tolist()
-    spelled = {each: _field(str(each)) or '""' for each in set(values)}
+    spelled = {each: _field(str(each)) or empty for each in set(values)}
     return list(map(spelled.__getitem__, values))
 
 

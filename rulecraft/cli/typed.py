@@ -3,28 +3,18 @@
 import csv
 from contextlib import suppress
 
-from rulecraft.data.files.infer.dates import parse_instant
-from rulecraft.data.table import loose_spelling
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import (
     CATEGORY_KINDS,
-    TEMPORAL_KINDS,
-    Category,
     Column,
     Label,
     Schema,
     Value,
 )
-from rulecraft.model.text import show_value
 from rulecraft.review.edit import changes
+from rulecraft.review.edit.cards import AddRule
 from rulecraft.review.edit.changes import Collapse, ForceSplit, MoveThreshold, SetLabel
-
-_EXAMPLES = {
-    "boolean": "true or false",
-    "date": "a date such as 2024-03-31",
-    "timestamp": "a time such as 2024-03-31 14:00",
-    "zoned": "a time with a zone, such as 2024-03-31 14:00 UTC",
-}
+from rulecraft.review.edit.written import known_category, typed_value
 
 
 def typed_row(assignments: list[str], schema: Schema) -> dict[str, Value]:
@@ -62,6 +52,15 @@ def typed_split(text: str, schema: Schema) -> ForceSplit:
     return ForceSplit(rule, column.name, values if values[1:] or values == [None] else values[0])
 
 
+def typed_rule(text: str) -> AddRule:
+    """From a rule's words, with `+0.5:` or `-1,0,1:` before them to give its points."""
+    points, found, words = text.partition(": ")
+    with suppress(ValueError):
+        if found:
+            return AddRule(words, [float(each) for each in points.split(",")])
+    return AddRule(text)
+
+
 def typed_collapse(text: str) -> Collapse:
     """From `RULE,RULE`."""
     try:
@@ -78,41 +77,8 @@ def typed_label(text: str, schema: Schema) -> SetLabel:
 
 def typed_class(text: str, schema: Schema) -> Label:
     """The class that the text names or, for the library to refuse, the text itself."""
-    known = _known_category(text, Column("label", "category", schema.classes))
+    known = known_category(text, Column("label", "category", schema.classes))
     return text if known is None else known
-
-
-def typed_value(text: str, column: Column) -> Value:
-    """A value of this column. Nothing, or the word `missing`, is the missing value."""
-    if (known := _known_category(text, column)) is not None:
-        return known
-    word = loose_spelling(text)
-    if word in ("", "missing"):
-        return None
-    if any(isinstance(each, str) for each in column.categories[:1]):
-        return text
-    value: Value = None
-    if column.kind == "boolean":
-        value = {"false": False, "0": False, "true": True, "1": True}.get(word)
-    elif column.kind in TEMPORAL_KINDS:
-        value = parse_instant(text.strip(), None, None)
-    else:
-        with suppress(ValueError):
-            value = int(text) if column.categories and word.isdigit() else float(text)
-    if value is None or (column.kind == "zoned") != bool(getattr(value, "tzinfo", None)):
-        wanted = _EXAMPLES.get(column.kind, "a number")
-        raise RulecraftError(f"Column {column.name!r} takes {wanted}, not {text!r:.80}.")
-    return value
-
-
-def _known_category(text: str, column: Column) -> Category | None:
-    """The category that is this text or, but for case, spaces or printed quotes, the only one."""
-    if text in column.codes:
-        return text
-    word = loose_spelling(text)
-    spelled = ((each, (str(each), show_value(each))) for each in column.categories)
-    close = [each for each, forms in spelled if word in map(loose_spelling, forms)]
-    return close[0] if len(close) == 1 else None
 
 
 def _assignment(text: str, schema: Schema) -> tuple[Column, str]:

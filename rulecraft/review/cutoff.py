@@ -8,7 +8,7 @@ from rulecraft.errors import RulecraftError, check_choice, warn
 from rulecraft.model.forest import M, Model, after, event_of, require_model
 from rulecraft.model.history import Operation
 from rulecraft.model.schema import Label
-from rulecraft.model.text import plural, show_value
+from rulecraft.model.text import describe_cutoff, plural, show_value
 from rulecraft.model.tree import Tree
 from rulecraft.review.ranking import Ranking
 from rulecraft.review.rows import Sample, read_sample, refuse_without_data, weights_for
@@ -40,25 +40,38 @@ def set_cutoff(
     keep a `precision`, or as few as reach a `recall`. A RulecraftWarning says what was reached.
     `positive` is by default the model's own, or else the rarer class.
     """
-    require_model(model)
     goals = {"probability": probability, "share": share, "precision": precision, "recall": recall}
-    goal, wanted = _one_goal(goals)
-    k = _event(model, positive)
-    cutoff, sample = wanted, None
-    if data is None and goal != "probability":
-        raise RulecraftError(
-            f"{as_typed(goal)} is measured on data. Pass rows that the model never saw."
-        )
-    if data is None:
-        refuse_without_data(target=target, weights=weights)
-    else:
+    new, outcome = with_cutoff(model, data, target, weights, positive, goals)
+    if data is not None:
+        warn(outcome)
+    return new
+
+
+def with_cutoff(
+    model: M,
+    data: object,
+    target: object,
+    weights: object,
+    positive: Label | None,
+    goals: dict[str, float | None],
+) -> tuple[M, str]:
+    """The new model, and in words what its cutoff reaches."""
+    require_model(model)
+    (goal, wanted), k = _one_goal(goals), _event(model, positive)
+    cutoff, n_rows, outcome = wanted, None, []
+    if data is not None:
         sample = _sample(model, data, target, weights, goal)
-        ranking = _ranking(model, sample, k)
+        ranking, n_rows = _ranking(model, sample, k), sample.table.n_rows
         if goal != "probability":
             cutoff = _between(ranking, _step_for(ranking, goal, wanted))
-        warn("\n".join(_outcome(ranking, cutoff, model.classes[k], goal, wanted)))
-    operation = Operation.of("set_cutoff", sample and sample.table.n_rows, **goals)
-    return after(operation, model, positive=model.classes[k], cutoff=cutoff)
+        outcome = list(_outcome(ranking, cutoff, goal, wanted))
+    elif goal == "probability":
+        refuse_without_data(target=target, weights=weights)
+    else:
+        raise RulecraftError(f"{as_typed(goal)} is measured on data. Pass some rows to score.")
+    operation = Operation.of("set_cutoff", n_rows, **goals)
+    new = after(operation, model, positive=model.classes[k], cutoff=cutoff)
+    return new, "\n".join([describe_cutoff(new.schema), *outcome])
 
 
 def _one_goal(goals: dict[str, float | None]) -> tuple[str, float]:
@@ -153,11 +166,8 @@ def _between(ranking: Ranking, step: int) -> float:
     return next(each for each in decimals if abs(each - (low + high) / 2) <= (high - low) / 4)
 
 
-def _outcome(
-    ranking: Ranking, cutoff: float, label: Label, goal: str, wanted: float
-) -> Iterator[str]:
+def _outcome(ranking: Ranking, cutoff: float, goal: str, wanted: float) -> Iterator[str]:
     step, steps = int((ranking.scores > cutoff).sum()) - 1, _choices(ranking)
-    yield f"The label is {show_value(label)} where its probability is above {show_value(cutoff)}."
     yield f"That {_flagged(ranking, step)}."
     if goal == "share" and ranking.shares[step] > wanted * (1 + _ROUNDING):
         yield f"No cutoff flags some rows but at most {wanted:.1%}."

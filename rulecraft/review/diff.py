@@ -26,9 +26,9 @@ from rulecraft.support.listings import Listing
 class Difference:
     """The rules that changed, and the rows whose prediction did. It is false if nothing differs.
 
-    `rules` is None unless both models are single trees, or both scorecards. `moves` counts the changed
-    rows in each direction, with their `event_rate` if the data has the target, and `rows` lists them
-    by their position in the data; both are None without data.
+    `rules` is None unless both models are single trees, or both scorecards. `moves` counts the
+    changed rows in each direction, with their `event_rate` if the data has the target, and `rows`
+    lists them by their position in the data; both are None without data.
     """
 
     rules: Listing | None

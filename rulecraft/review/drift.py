@@ -32,7 +32,8 @@ class Drift:
 
     `psi` is None for a model that knows no training counts. `columns` holds the share of rows that
     are `missing`, and of those whose category is `unseen`: not one that training had. Against a
-    reference it also has each column's `psi`, `tested` or not, and `score_psi` is that of the answers.
+    reference it also has each column's `psi`, `tested` or not, and `score_psi` is that of the
+    answers.
     """
 
     psi: float | None

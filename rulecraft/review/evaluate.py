@@ -72,8 +72,8 @@ class ClassScores:
 class NumberScores:
     """A regressor's figures. `r2` is None where the target does not vary.
 
-    For counts and rates, `deviance` is the mean Poisson deviance, and `deviance_explained` the share
-    of it that the model saves over answering the data's mean.
+    For counts and rates, `deviance` is the mean Poisson deviance, and `deviance_explained` the
+    share of it that the model saves over answering the data's mean.
     """
 
     rows: int

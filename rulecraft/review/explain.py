@@ -60,8 +60,8 @@ def explain(
     """Why a row gets its answer.
 
     `data` is one row, as a dict or a pandas Series, or a table whose position `row` is the one to
-    explain. Of a tree, only the columns on the row's way are needed. A scorecard gives the rules that
-    the row meets, and a forest what each column adds, unless `tree` picks one of its trees.
+    explain. Of a tree, only the columns on the row's way are needed. A scorecard gives the rules
+    that the row meets, and a forest what each column adds, unless `tree` picks one of its trees.
     """
     require_model(model)
     if isinstance(model, Scorecard):

@@ -77,7 +77,10 @@ class Sample:
 
 
 def read_sample(data: object, schema: Schema, target: object, weights: object) -> Sample:
-    """Data that need not hold the target. Without it, no figure needs weights."""
+    """Data that need not hold the target. Without it, no figure needs weights.
+
+    A Sample stands for itself, so that the report reads its data once.
+    """
     if isinstance(data, Sample):
         return data
     table, target, weights = read_labelled(data, schema, target, weights)

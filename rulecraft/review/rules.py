@@ -54,7 +54,8 @@ def rules(
 
     `low` and `high` bound a 95% interval of the figure before them. Data without the target gives
     coverage and drift alone. Drift is from training, or from a `reference` table. `ranked` puts the
-    highest rate of the event, or mean, first. A forest gets a `tree` column, unless `tree` picks one.
+    highest rate of the event, or mean, first. A forest gets a `tree` column, unless `tree` picks
+    one.
     """
     require_model(model)
     if isinstance(model, Scorecard):

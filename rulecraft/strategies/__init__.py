@@ -11,7 +11,7 @@ if find_spec("hypothesis") is None:
 from rulecraft.strategies.checking import BrokenLaw, Law
 from rulecraft.strategies.information import check_laws, laws
 from rulecraft.strategies.labels import label_vectors, partitions
-from rulecraft.strategies.models import rows_for, trees
+from rulecraft.strategies.models import rows_for, scorecards, trees
 from rulecraft.strategies.tabular import tables
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "laws",
     "partitions",
     "rows_for",
+    "scorecards",
     "tables",
     "trees",
 ]

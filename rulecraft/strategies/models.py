@@ -1,6 +1,7 @@
-"""Valid trees, and rows for a given model."""
+"""Valid trees and scorecards, and rows for a given model."""
 
 from collections.abc import Sequence
+from functools import reduce
 from statistics import fmean, pvariance
 from typing import Any
 
@@ -8,12 +9,14 @@ from hypothesis import strategies as st
 from toolz import groupby, unique
 
 from rulecraft.errors import check_choice
+from rulecraft.model.combination import Link, Sum
 from rulecraft.model.conditions import Condition, holds
 from rulecraft.model.forest import Model, require_model
 from rulecraft.model.nodes import Leaf, Node, Split, walk
 from rulecraft.model.paths import Region, narrow, paths
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold, conditions
 from rulecraft.model.schema import Column, Kind, Schema, Task, Value
+from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.stats import Counts, Moments, Stats, merged
 from rulecraft.model.tree import Tree
 from rulecraft.proof.edges import beside, example, unseen
@@ -33,16 +36,30 @@ def trees(
     max_depth: int = 4,
 ) -> st.SearchStrategy[Tree]:
     """Valid trees, in which a split's statistics pool its children's. They shrink to one leaf."""
+    check_number("max_depth", max_depth, 0, whole=True)
+    return _trees(_schemas(task, kinds, max_columns), max_depth)
+
+
+def scorecards(
+    *,
+    task: Task = "classification",
+    kinds: Sequence[Kind] = tuple(VALUES),
+    max_columns: int = 4,
+    max_rules: int = 8,
+) -> st.SearchStrategy[Scorecard]:
+    """Valid scorecards, with points of two decimals. They shrink to a start and no rule."""
+    check_number("max_rules", max_rules, 0, whole=True)
+    return _scorecards(_schemas(task, kinds, max_columns), max_rules)
+
+
+def _schemas(task: Task, kinds: Sequence[Kind], max_columns: int) -> st.SearchStrategy[Schema]:
     check_choice("task", task, TARGETS)
     check_number("max_columns", max_columns, 1, whole=True)
-    check_number("max_depth", max_depth, 0, whole=True)
-    return _trees(task, st.lists(any_kind(kinds), min_size=1, max_size=max_columns), max_depth)
+    return _schema(task, st.lists(any_kind(kinds), min_size=1, max_size=max_columns))
 
 
 @st.composite
-def _trees(
-    draw: st.DrawFn, task: Task, kinds: st.SearchStrategy[list[Kind]], max_depth: int
-) -> Tree:
+def _schema(draw: st.DrawFn, task: Task, kinds: st.SearchStrategy[list[Kind]]) -> Schema:
     columns = tuple(
         Column(f"x{i}", kind, tuple(sorted(tabular.CATEGORIES)) if kind == "category" else (), True)
         for i, kind in enumerate(draw(kinds))
@@ -52,8 +69,35 @@ def _trees(
         if task == "classification"
         else ()
     )
-    schema = Schema(columns, tabular.TARGET, classes)
+    return Schema(columns, tabular.TARGET, classes)
+
+
+@st.composite
+def _trees(draw: st.DrawFn, schemas: st.SearchStrategy[Schema], max_depth: int) -> Tree:
+    schema = draw(schemas)
     return Tree(draw(_nodes(schema, {}, max_depth, _MOST_LEAVES)), schema)
+
+
+@st.composite
+def _scorecards(draw: st.DrawFn, schemas: st.SearchStrategy[Schema], max_rules: int) -> Scorecard:
+    schema = draw(schemas)
+    n_classes = len(schema.classes)
+    links: dict[int, list[Link]] = {0: ["identity", "exp"], 2: ["logistic"]}
+    link = draw(st.sampled_from(links.get(n_classes, ["softmax"])))
+    hundredths = st.integers(-300, 300).map(lambda count: count / 100)
+    points = st.tuples(*[hundredths] * (n_classes if link == "softmax" else 1))
+    questions = st.sampled_from(schema.columns).flatmap(_questions)
+    tests = questions.flatmap(lambda question: st.sampled_from(conditions(question)))
+    ways = st.lists(tests, min_size=1, max_size=3).map(lambda way: reduce(_narrowed, way, {}))
+    drawn = draw(st.lists(st.tuples(ways, points, _stats(n_classes)), max_size=max_rules))
+    rules = [CardRule(i, way.values(), own, stats) for i, (way, own, stats) in enumerate(drawn, 1)]
+    whole = merged([draw(_stats(n_classes)), *(rule.stats for rule in rules)])
+    return Scorecard(rules, schema, Sum(link, draw(points)), whole)
+
+
+def _narrowed(region: Region, condition: Condition) -> Region:
+    """A condition that would leave no row is dropped."""
+    return narrow(region, condition) or region
 
 
 @st.composite

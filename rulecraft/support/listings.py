@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args
 from attrs import field, frozen
 
 from rulecraft.errors import RulecraftError, check_choice
+from rulecraft.support.display import in_order
 
 Cell = str | int | float | bool | None
 Form = Literal["text", "markdown", "csv"]
@@ -101,22 +102,24 @@ class Listing:
 
         def cell(text: str, value: Cell, align: str) -> str:
             exact = f' data-value="{value}"' if _is_number(value) else ""
-            clauses = list(map(escape, _CLAUSE_BREAK.split(text)))
-            parts = [f"<span>{each}</span>" for each in clauses] if clauses[1:] else clauses
+            texts = list(map(escape, clauses(in_order(text))))
+            parts = [f"<span>{each}</span>" for each in texts] if texts[1:] else texts
             return f"<td {align}{exact}>{' '.join(parts)}</td>"
 
         heads = (
-            f"<th {align}>{escape(name)}</th>" for name, align in zip(head, aligns, strict=True)
+            f"<th {align}>{escape(in_order(name))}</th>"
+            for name, align in zip(head, aligns, strict=True)
         )
         lines = (
             f"<tr>{''.join(map(cell, texts, values, aligns))}</tr>\n"
             for texts, values in zip(body, self.rows, strict=True)
         )
+        notes = (f"<p>{escape(in_order(_printable(note)))}</p>" for note in self.notes)
         # These classes keep a notebook from reading the text between two $ signs as mathematics.
         return (
             '<div class="listing tex2jax_ignore mathjax_ignore"><table>\n'
             f"<thead><tr>{''.join(heads)}</tr></thead>\n<tbody>\n{''.join(lines)}</tbody></table>"
-            f"{''.join(f'<p>{escape(_printable(note))}</p>' for note in self.notes)}</div>"
+            f"{''.join(notes)}</div>"
         )
 
     def render(self, form: Form) -> str:
@@ -161,6 +164,11 @@ def as_cell(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
+def clauses(text: str) -> list[str]:
+    """The parts of a cell between which a line may break."""
+    return _CLAUSE_BREAK.split(text)
+
+
 def _is_number(cell: Cell) -> bool:
     return isinstance(cell, int | float) and not isinstance(cell, bool)
 
@@ -185,9 +193,9 @@ def _wrap(text: str) -> Sequence[str]:
     """A long cell as lines, broken between clauses so that no condition is cut in two."""
     if len(text) <= _WRAP_AT:
         return [text]
-    first, *clauses = _CLAUSE_BREAK.split(text)
+    first, *others = clauses(text)
     lines = [first]
-    for clause in clauses:
+    for clause in others:
         if len(lines[-1]) + len(clause) < _WRAP_AT:
             lines[-1] += f" {clause}"
         else:

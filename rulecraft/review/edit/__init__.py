@@ -1,1 +1,1 @@
-"""Changing a tree by hand, and counting it again."""
+"""Changing a tree or a scorecard by hand, and counting it again."""

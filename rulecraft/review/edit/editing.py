@@ -1,22 +1,27 @@
-"""A tree changed by hand, or counted again on new rows."""
+"""A tree or a scorecard changed by hand, or counted again on new rows."""
 
 from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
 
 from rulecraft.data.table import Table
-from rulecraft.data.targets import Target, known_target, read_weights
+from rulecraft.data.targets import Target, column_name, known_target
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.learn.prune.shrinkage import keep_monotone
 from rulecraft.learn.summaries import group_stats
 from rulecraft.learn.tree_arrays import TreeArrays
 from rulecraft.model.conditions import Missing
-from rulecraft.model.forest import require_tree
+from rulecraft.model.forest import Forest, M, after, require_model
+from rulecraft.model.history import Operation
 from rulecraft.model.nodes import Leaf, Node, Split, with_children
 from rulecraft.model.paths import Rule, paths
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.stats import merged
+from rulecraft.model.text import show_name
 from rulecraft.model.tree import Tree
+from rulecraft.review.edit.cards import CardChange, changed_card
 from rulecraft.review.edit.changes import (
     Change,
     Collapse,
@@ -26,9 +31,11 @@ from rulecraft.review.edit.changes import (
     way_to,
 )
 from rulecraft.review.edit.forcing import force_split
-from rulecraft.review.rows import read_labelled, refuse_without_data
+from rulecraft.review.rows import read_labelled, refuse_without_data, weights_for
 from rulecraft.scoring.predict import leaf_index
 from rulecraft.support.arrays import Array
+
+Editable = TypeVar("Editable", Tree, Scorecard)
 
 _MOST_RULES_NAMED = 10
 
@@ -38,31 +45,71 @@ class _Sample:
     table: Table
     truth: Target
     weights: Array | None
+    weights_name: str | None
 
 
-def refit(tree: Tree, data: object, target: object = None, *, weights: object = None) -> Tree:
-    """The same rules and ids, with the counts and plain rates of this data.
+def refit(
+    tree: Editable, data: object, target: object = None, *, weights: object = None
+) -> Editable:
+    """The same rules and ids, with the counts and plain rates of this data, or points fitted on it.
 
-    A rule that no row reaches keeps its answer, and a label set by hand stays.
+    In a tree, a rule that no row reaches keeps its answer, and a label set by hand stays.
     """
-    tree = require_tree(tree, "refit")
-    return _recount(tree, _read_sample(tree, data, target, weights), tree.rule_ids)
+    _require_editable(tree, "refit")
+    sample = _read_sample(tree, data, target, weights)
+    new = (
+        _refit_points(tree, sample)
+        if isinstance(tree, Scorecard)
+        else _recount(tree, sample, tree.rule_ids)
+    )
+    return _recorded("refit", new, sample)
 
 
 def edit(
-    tree: Tree, data: object, *changes: Change, target: object = None, weights: object = None
-) -> Tree:
-    """The tree after some changes, with every count taken from `data`.
+    tree: Editable,
+    data: object,
+    *changes: Change | CardChange,
+    target: object = None,
+    weights: object = None,
+) -> Editable:
+    """The tree or scorecard after some changes, with every count taken from `data`.
 
-    The changes name rules by their ids in the tree as given. A rule whose conditions change gets a
-    new id and the plain rates of the data. Every other rule keeps its id and its answer. `data` may
-    be None if the changes only collapse subtrees and set labels.
+    The changes name rules by their ids in the model as given. A rule whose conditions change gets a
+    new id. In a tree it gets the plain rates of the data, and every other rule keeps its answer. In
+    a scorecard all the points are fitted again. `data` may be None to collapse subtrees, set
+    labels, drop rules, or add rules with their points.
     """
-    tree = require_tree(tree, "edit")
-    _check_changes(tree, changes)
+    _require_editable(tree, "edit")
     if data is None:
         refuse_without_data(target=target, weights=weights)
     sample = None if data is None else _read_sample(tree, data, target, weights)
+    if isinstance(tree, Scorecard):
+        card = changed_card(tree, changes, sample is not None)
+        return _recorded("edit", _refit_points(card, sample) if sample else card, sample, changes)
+    return _recorded("edit", _edited(tree, _checked(tree, changes), sample), sample, changes)
+
+
+def _require_editable(model: object, action: str) -> None:
+    require_model(model)
+    if isinstance(model, Forest):
+        raise RulecraftError(f"{action} takes a single tree or a scorecard, not a forest.")
+
+
+def _recorded(function: str, model: M, sample: _Sample | None, changes: Sequence[object] = ()) -> M:
+    """The model with this step in its history. Its counts now go by the sample's weights."""
+    options = tuple(("change", show_name(repr(change))) for change in changes)
+    if sample is None:
+        return after(Operation(function, options), model)
+    return after(
+        Operation(function, options, sample.table.n_rows), model, weights=sample.weights_name
+    )
+
+
+def _refit_points(card: Scorecard, sample: _Sample) -> Scorecard:
+    raise NotImplementedError
+
+
+def _edited(tree: Tree, changes: Sequence[Change], sample: _Sample | None) -> Tree:
     changed = tree
     for change in changes:
         changed = _apply(changed, change, sample)
@@ -72,8 +119,9 @@ def edit(
     return _recount(changed, sample, set(changed.rule_ids) - set(tree.rule_ids))
 
 
-def _check_changes(tree: Tree, changes: Sequence[Change]) -> None:
-    if not changes or not all(isinstance(change, Change) for change in changes):
+def _checked(tree: Tree, given: Sequence[object]) -> list[Change]:
+    changes = [change for change in given if isinstance(change, Change)]
+    if not changes or len(changes) < len(given):
         raise RulecraftError(
             "After the tree and the data, edit takes one or more changes: "
             "MoveThreshold, ForceSplit, Collapse or SetLabel."
@@ -81,6 +129,7 @@ def _check_changes(tree: Tree, changes: Sequence[Change]) -> None:
     for change in changes:
         for rule in rules_named(change):
             way_to(tree, rule)
+    return changes
 
 
 def _apply(tree: Tree, change: Change, sample: _Sample | None) -> Tree:
@@ -125,18 +174,21 @@ def _is_shut_off(rule: Rule, was: Rule | None) -> bool:
     )
 
 
-def _read_sample(tree: Tree, data: object, target: object, weights: object) -> _Sample:
+def _read_sample(tree: Tree | Scorecard, data: object, target: object, weights: object) -> _Sample:
     table, target, weights = read_labelled(data, tree.schema, target, weights)
     truth, n_known = known_target(table, tree.schema, target), len(tree.classes)
     if n_known and (strange := truth.values >= n_known).any():
         row = int(strange.argmax())
         raise RulecraftError(
-            f"Row {row + 1} has the label {truth.classes[truth.values[row]]!r:.80}, which the tree "
-            "does not know. Correct or drop such rows, or fit a new tree."
+            f"Row {row + 1} has the label {truth.classes[truth.values[row]]!r:.80}, which the "
+            "model does not know. Correct or drop such rows, or fit a new model."
         )
-    if weights is None and tree.root.stats.weight != tree.root.stats.rows:
-        warn("The tree was fitted with weights and none were given, so each row counts as one.")
-    return _Sample(table, evolve(truth, classes=tree.classes), read_weights(table, weights))
+    whole, own = (tree if isinstance(tree, Scorecard) else tree.root).stats, tree.schema.weights
+    if weights is None and own is None and whole.weight != whole.rows:
+        warn("The model was fitted with weights and none were given, so each row counts as one.")
+    sizes = weights_for(table, tree.schema, weights)
+    name = None if sizes is None else own if weights is None else column_name(weights)
+    return _Sample(table, evolve(truth, classes=tree.classes), sizes, name)
 
 
 def _recount(tree: Tree, sample: _Sample, rerated: Collection[int]) -> Tree:

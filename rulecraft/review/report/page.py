@@ -1,67 +1,94 @@
 """One HTML page for a reviewer. It loads nothing, and runs no script but its own."""
 
-import re
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from functools import partial
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
+from math import isclose
 
 from attrs import evolve
 
-from rulecraft.data.table import Table
+from rulecraft.data.targets import column_name
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.code.python.module import to_python
-from rulecraft.exporters.pictures.svg import to_svg
 from rulecraft.exporters.sql.dialects import DIALECTS
 from rulecraft.exporters.sql.expression import to_sql
-from rulecraft.model.forest import Forest, Model, pick_tree, require_model
-from rulecraft.model.storage import to_json
-from rulecraft.model.text import plural, show_name
+from rulecraft.model.forest import Forest, Model, pick_tree, refuse_tree, require_model
+from rulecraft.model.scorecard import Scorecard
+from rulecraft.model.text import show_name
+from rulecraft.model.tree import Tree
+from rulecraft.review.counting import counts_on, training_counts
 from rulecraft.review.drift import drift_of
-from rulecraft.review.evaluate import ClassScores, evaluate
 from rulecraft.review.importance import importances
-from rulecraft.review.rows import read_labelled, refuse_without_data, target_if_any
-from rulecraft.review.rules import RuleTable, rules
-from rulecraft.review.wording import describe_set_labels
+from rulecraft.review.report.markup import safe, table, tiles, words
+from rulecraft.review.report.origin import headline, origin_section
+from rulecraft.review.report.picture import pictured
+from rulecraft.review.report.scores import scores_section
+from rulecraft.review.rows import Sample, read_rows, read_sample, refuse_without_data
+from rulecraft.review.rules import rules
+from rulecraft.support.listings import Listing
 
 MOST_LEAVES_PICTURED = 512
 MOST_RULES_LISTED = 2_000
 MOST_LEAVES_AS_CODE = 2_000
-# A wide picture shrinks to fit the page, down to this scale; past it, it scrolls.
-_LEAST_SCALE = 0.7
+
+_SHRUNK = (
+    "The answers are not the plain rates of the training rows. A rule with few rows is drawn "
+    "toward the larger group that it was split from (shrinkage), and a constraint can move it too. "
+    "So a rule may answer what most of its own rows were not."
+)
+_SIGNING = "".join(f"<div>{what}</div>" for what in ("Name", "Role", "Date", "Signature"))
 
 
 def report(
-    model: Model, data: object = None, target: object = None, *, tree: int | None = None
+    model: Model,
+    data: object = None,
+    target: object = None,
+    *,
+    tree: int | None = None,
+    weights: object = None,
+    reference: object = None,
 ) -> str:
-    """An HTML page with the tree, its rules, importances, and Python and SQL to copy.
+    """An HTML page with the model's origin, scores, picture, rules, importances and code.
 
-    Held-out `data` adds drift and, if it holds the target, scores. Of a forest, the page draws and
-    lists the first tree, or the one at position `tree`; all else is about the whole forest.
+    Held-out `data` adds drift and, if it holds the target, scores. A `reference` table, such as the
+    training rows, gets its scores beside those, and drift is measured from it. Of a forest, the
+    page draws and lists the first tree, or the one at position `tree`; all else is about the whole
+    forest.
     """
     require_model(model)
+    if isinstance(model, Scorecard):
+        refuse_tree(tree)
     if data is None:
-        refuse_without_data(target=target)
-    table = None
-    if data is not None:
-        table, target, _ = read_labelled(data, model.schema, target)
-    labelled = None if table is None or not target_if_any(table, model.schema, target) else table
+        refuse_without_data(target=target, weights=weights, reference=reference)
+    sample = None if data is None else read_sample(data, model.schema, target, weights)
+    before = None if reference is None else _reference(model, reference, target, weights)
     tree = 0 if tree is None and isinstance(model, Forest) else tree
     sections = {
-        "Scores": "" if labelled is None else _scores(model, labelled, target),
-        "Tree": _picture(model, tree),
-        "Rules": _rules(rules(model, table, target, tree=tree), model, tree),
-        "Drift": "" if table is None else _drift(model, table),
-        "Importance": _importance(model, labelled, target),
+        "Model": origin_section(model),
+        "Scores": scores_section(model, sample, before),
+        "Scorecard" if isinstance(model, Scorecard) else "Tree": _picture(model, tree),
+        "Rules": _rules(model, sample, before, tree),
+        "Drift": _drift(model, sample, before) if sample else "",
+        "Importance": _importance(model, sample if sample and sample.truth else None),
         "Code": _code(model),
     }
+    return _page(model, {name: body for name, body in sections.items() if body})
+
+
+def _reference(model: Model, data: object, target: object, weights: object) -> Sample:
+    """A target or weights apply to the reference only if they name one of its columns."""
+    rows = read_rows(data)
+    names = (column_name(each) for each in (target, weights))
+    own = [name if name and rows.own_name(name) in rows.positions else None for name in names]
+    return read_sample(rows, model.schema, *own)
+
+
+def _page(model: Model, sections: Mapping[str, str]) -> str:
     title = f"Rules for {show_name(model.schema.target or 'the target')}"
-    return _page(title, _facts(model), {name: body for name, body in sections.items() if body})
-
-
-def _page(title: str, facts: str, sections: Mapping[str, str]) -> str:
+    footer = f'@page {{ @bottom-left {{ content: "rulecraft model {model.fingerprint}" }} }}\n'
     style, script = (
         files("rulecraft.review.report").joinpath(name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
@@ -73,8 +100,9 @@ def _page(title: str, facts: str, sections: Mapping[str, str]) -> str:
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{escape(title)}</title>\n<style>\n{style}</style>\n</head>\n<body>",
-        f"<header><h1>{escape(title)}</h1>{_words(facts)}<nav>{links}</nav></header>",
+        f"<title>{safe(title)}</title>\n<style>\n{style}{footer}</style>\n</head>\n<body>",
+        f"<header><h1>{safe(title)}</h1>{words(headline(model))}<nav>{links}</nav>",
+        f'<div class="signing">{_SIGNING}</div></header>',
         *(
             f'<section id="{name.lower()}"><h2>{name}</h2>\n{body}\n</section>'
             for name, body in sections.items()
@@ -84,94 +112,86 @@ def _page(title: str, facts: str, sections: Mapping[str, str]) -> str:
     return "\n".join(lines)
 
 
-def _facts(model: Model) -> str:
-    schema = model.schema
-    if isinstance(model, Forest):
-        kind = "boosted tree" if model.combination.adds else "tree"
-        size = [plural(len(model.trees), kind), plural(model.n_leaves, "leaf", "leaves")]
-    else:
-        rows = model.root.stats.rows
-        size = [plural(model.n_leaves, "rule"), plural(rows, "training row") if rows else ""]
-    facts = [
-        *size,
-        f"depth {model.depth}",
-        f"{len(model.tested_columns):,} of {plural(len(schema.columns), 'column')} tested",
-        "labels chosen by cost" if schema.costs else "",
-        *(
-            f"{'rises' if column.monotone > 0 else 'falls'} with {show_name(column.name)}"
-            for column in schema.columns
-            if column.monotone
-        ),
-        f"model SHA-256 {sha256(to_json(model).encode()).hexdigest()[:16]}",
-    ]
-    return " · ".join(filter(None, facts))
+def _size(model: Model) -> int:
+    return model.n_rules if isinstance(model, Scorecard) else model.n_leaves
 
 
-def _scores(model: Model, table: Table, target: object) -> str:
-    scores = evaluate(model, table, target)
-    note = "On the data given to this report. They are fair only if the model never saw these rows."
-    if not isinstance(scores, ClassScores):
-        return _words(note) + _figures(scores.figures)
-    note += " The baseline always answers the commonest label."
-    return _words(note) + _figures(scores.figures) + scores.confusion.to_html()
-
-
-def _picture(model: Model, tree: int | None) -> str:
-    if pick_tree(model, tree, "report").n_leaves > MOST_LEAVES_PICTURED:
-        return _words(f"Over {MOST_LEAVES_PICTURED:,} leaves: draw it with rulecraft export.")
-    svg = to_svg(model, tree=tree)
-    width = int(re.findall(r'width="(\d+)"', svg[:200])[0])
-    sizes = f"min-width:{width * _LEAST_SCALE:.0f}px;max-width:{width}px"
+def _one_of(model: Model, tree: int | None) -> str:
+    if not isinstance(model, Forest):
+        return ""
     return (
-        _words("Read from left to right. Counts are the training rows.")
-        + f'<div class="picture"><div style="{sizes}">{svg}</div></div>'
+        f"This is tree {tree} alone, of the forest's {len(model.trees):,}, and so are its figures. "
+        "The other sections are about the whole forest."
     )
 
 
-def _rules(listed: RuleTable, model: Model, tree: int | None) -> str:
+def _picture(model: Model, tree: int | None) -> str:
+    drawn = model if tree is None else pick_tree(model, tree, "report")
+    if _size(drawn) > MOST_LEAVES_PICTURED:
+        return words(f"Over {MOST_LEAVES_PICTURED:,} rules: draw it with rulecraft export.")
+    note = "Counts and rates are of the training rows. Each rule links to its row in the table."
+    return words(_one_of(model, tree), note) + pictured(model, tree)
+
+
+def _rules(model: Model, sample: Sample | None, before: Sample | None, tree: int | None) -> str:
+    listed = rules(model, sample, tree=tree, reference=before and before.table)
+    n_own = len(listed.notes) - len(listed.drift.summary if listed.drift else ())
     notes = [
-        f"Of tree {tree} of the forest." if isinstance(model, Forest) else "",
-        f"Counted on {'the data given to this report' if listed.drift else 'the training rows'}.",
-        "Low and high bound a 95% interval." if "low" in listed.names else "",
-        describe_set_labels(pick_tree(model, tree, "report")),
+        _one_of(model, tree),
+        f"Counted on {'the data given to this report' if sample else 'the training rows'}.",
+        *listed.notes[:n_own],
+        _SHRUNK if isinstance(model, Tree) and _is_shrunk(model) else "",
         f"The first {MOST_RULES_LISTED:,} of {len(listed):,}; rulecraft rules lists all."
         if len(listed) > MOST_RULES_LISTED
         else "",
         "Click a heading to sort.",
     ]
-    shown = evolve(listed, rows=listed.rows[:MOST_RULES_LISTED], notes=())
-    return _words(" ".join(filter(None, notes))) + shown.to_html()
+    first = ["rule", "conditions", "also_takes"]
+    names = [*first, *(name for name in listed.names if name not in first)]
+    shown = Listing.of({name: listed[name][:MOST_RULES_LISTED] for name in names}, listed.formats)
+    return words(*notes) + table(shown, "rules", keys=len(first))
 
 
-def _drift(model: Model, table: Table) -> str:
-    drift = drift_of(model, table)
-    note = (
-        "The population stability index (PSI) compares the rules' shares of this data with their "
-        "shares in training. By custom, under 0.1 is stable and over 0.25 a large shift."
+def _is_shrunk(tree: Tree) -> bool:
+    return any(
+        not isclose(leaf.value[0], leaf.stats.estimate[0])
+        for leaf in tree.leaves
+        if leaf.stats.weight
     )
-    psi = "unknown" if drift.psi is None else f"{drift.psi:.4f}"
-    return _words(note) + _figures({"PSI": psi}) + drift.columns.to_html()
 
 
-def _importance(model: Model, table: Table | None, target: object) -> str:
-    ranked = importances(model, table, target)
-    used = tuple(row for row, uses in zip(ranked.rows, ranked["splits"], strict=True) if uses)
-    note = "Each tested column's share of the impurity that training removed."
-    if table is not None:
-        error = "Brier score" if model.classes else "mean squared error"
-        note += f" Shuffled is the rise in the {error} when the column's values are shuffled."
-    return _words(note) + evolve(ranked, rows=used).to_html() if used else ""
+def _drift(model: Model, sample: Sample, before: Sample | None) -> str:
+    old = counts_on(model, before.table) if before else training_counts(model)
+    counts = old, counts_on(model, sample.table)
+    drift = drift_of(model, sample.table, before.table if before else None, counts)
+    notes = [
+        "The population stability index (PSI) compares how this data is spread with",
+        "the reference." if before else "training.",
+        "By custom, under 0.1 is stable and over 0.25 a large shift.",
+        "Over the rules, it is the mean of the trees'." if isinstance(model, Forest) else "",
+        "Over the rules, it is the largest of any rule." if isinstance(model, Scorecard) else "",
+        "" if before else "A reference table adds the PSI of the scores and of each column.",
+    ]
+    figures = {"PSI of the rules": "unknown" if drift.psi is None else f"{drift.psi:.4f}"}
+    figures |= {} if drift.score_psi is None else {"PSI of the scores": f"{drift.score_psi:.4f}"}
+    return words(*notes) + tiles(figures) + table(drift.columns, "drift")
+
+
+def _importance(model: Model, sample: Sample | None) -> str:
+    ranked, tested = importances(model, sample), {each.name for each in model.tested_columns}
+    used = tuple(row for row in ranked.rows if row[0] in tested)
+    return words(*ranked.notes) + table(evolve(ranked, rows=used), "importance") if used else ""
 
 
 def _code(model: Model) -> str:
-    if model.n_leaves > MOST_LEAVES_AS_CODE:
-        return _words(f"Over {MOST_LEAVES_AS_CODE:,} leaves: write it with rulecraft export.")
+    if _size(model) > MOST_LEAVES_AS_CODE:
+        return words(f"Over {MOST_LEAVES_AS_CODE:,} rules: write it with rulecraft export.")
     writers: dict[str, Callable[[], str]] = {"Python": partial(to_python, model)}
     writers |= {f"SQL: {name}": partial(to_sql, model, name) for name in DIALECTS}
     options = "".join(f"<option>{name}</option>" for name in writers)
     return (
-        _words("Standalone Python, or a SQL expression for the prediction.")
-        + f'<div class="tools"><select aria-label="Language">{options}</select>'
+        words("Standalone Python, or a SQL expression for the prediction.")
+        + f'<div class="tools"><select aria-label="Language" autocomplete="off">{options}</select>'
         + "<button>Copy</button></div>\n"
         + "\n".join(_code_block(write, hidden=i > 0) for i, write in enumerate(writers.values()))
     )
@@ -185,12 +205,3 @@ def _code_block(write: Callable[[], str], hidden: bool) -> str:
     # A browser would read a bare carriage return as a line feed, and so change the code.
     source = escape(text, quote=False).replace("\r", "&#13;")
     return f"<pre{look}{' hidden' * hidden}>{source}</pre>"
-
-
-def _figures(figures: Mapping[str, str]) -> str:
-    tiles = (f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in figures.items())
-    return f'<dl class="figures">{"".join(tiles)}</dl>'
-
-
-def _words(text: str) -> str:
-    return f"<p>{escape(text)}</p>"

@@ -31,11 +31,26 @@ async function copy(block, button) {
   setTimeout(() => (button.textContent = "Copy"), 2000);
 }
 
-for (const head of document.querySelectorAll("th")) {
+for (const head of document.querySelectorAll(".listing th")) {
   const button = document.createElement("button");
   button.append(...head.childNodes);
   head.append(button);
   head.addEventListener("click", () => sortBy(head));
+}
+
+for (const row of document.querySelectorAll("tr[id]")) {
+  const leaves = [...document.querySelectorAll(`.picture a[href="#${row.id}"]`)];
+  if (!leaves.length) continue;
+  const link = document.createElement("a");
+  link.href = "#drawn";
+  link.append(...row.cells[0].childNodes);
+  row.cells[0].append(link);
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const leaf = leaves.find((each) => each.getBoundingClientRect().width);
+    leaf.scrollIntoView({ block: "center" });
+    leaf.focus({ preventScroll: true });
+  });
 }
 
 const shares = [...document.querySelectorAll("#importance td:nth-child(2)[data-value]")];
@@ -52,5 +67,7 @@ for (const section of document.querySelectorAll("section:has(pre)")) {
   };
   choice.addEventListener("change", show);
   button.addEventListener("click", () => copy(blocks[choice.selectedIndex], button));
+  // Going back, a browser may restore the menu's choice after this script has run.
+  addEventListener("pageshow", () => setTimeout(show));
   show();
 }
