@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from attrs import frozen
 
@@ -30,7 +30,7 @@ class Output(ABC):
 
     place: int | None = None
 
-    name: ClassVar[Any]
+    name: ClassVar[OutputName]
 
     @abstractmethod
     def answer(self, tree: Tree, leaf: Leaf, rule: int) -> Answer:

@@ -46,7 +46,8 @@ class Reasons(Output):
     by_rule: Mapping[int, tuple[str, ...]] = field(factory=dict, eq=False, repr=False)
     ranked: Sequence[CardReason] = field(default=(), eq=False, repr=False)
 
-    name = "reason"
+    # No export takes it as its one `output`.
+    name = "reason"  # type: ignore[assignment]
 
     @staticmethod
     def of(model: Model, top: int) -> "Reasons":

@@ -123,7 +123,8 @@ def _fault(card: Scorecard) -> str | None:
             return f"Rule {rule.id} has two conditions on one column. Join them into one."
         if odd := [each for each in conditions if not _is_sound(each)]:
             return f"Rule {rule.id} has a condition that is empty or malformed: {odd[0]!r:.120}."
-    if not all(are_stats(each.stats, len(card.classes)) for each in (card, *card.rules)):
+    every = [card.stats, *(rule.stats for rule in card.rules)]
+    if not all(are_stats(stats, len(card.classes)) for stats in every):
         return "The statistics of a scorecard, or of one of its rules, do not fit the target."
     return None if isdistinct(rule.id for rule in card.rules) else "Two rules have the same id."
 

@@ -127,8 +127,8 @@ def _expected(
     known: dict[str, Array] = {}
     for output in outputs:
         if output.name not in known and isinstance(output, Reasons):
-            texts = reason_texts(model, table, output.top)
-            known[output.name] = np.where(texts == "", None, texts)
+            texts = known[output.name] = reason_texts(model, table, output.top)
+            texts[texts == ""] = None
         elif output.name not in known:
             known[output.name] = _SCORERS[type(output)](model, table).reshape(table.n_rows, -1)
         yield output, known[output.name][:, output.place or 0].tolist()

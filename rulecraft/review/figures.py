@@ -46,8 +46,8 @@ class Figures:
     def _rate(self, part: Stats, whole: Stats, k: int) -> tuple[Cell, ...]:
         assert isinstance(part, Counts)
         assert isinstance(whole, Counts)
-        amounts = (part.weighted, whole.weighted) if self.weighted else (part.raw, whole.raw)
-        rate, lift, share = event_figures(*amounts, k)
+        own, total = (each.weighted if self.weighted else each.raw for each in (part, whole))
+        rate, lift, share = event_figures(own, total, k)
         if rate is None or not part.rows:
             return (None,) * 5
         return rate, *rate_interval(rate * part.rows, part.rows), lift, share

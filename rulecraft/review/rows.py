@@ -85,7 +85,7 @@ def read_sample(data: object, schema: Schema, target: object, weights: object) -
         return data
     table, target, weights = read_labelled(data, schema, target, weights)
     truth = target_if_any(table, schema, target)
-    return Sample(table, truth, truth and weights_for(table, schema, weights))
+    return Sample(table, truth, weights_for(table, schema, weights) if truth else None)
 
 
 def refuse_without_data(**options: object) -> None:

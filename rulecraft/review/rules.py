@@ -1,6 +1,7 @@
 """A row for each rule: its conditions, its answer and the rows behind it."""
 
 from collections.abc import Sequence
+from math import fsum
 
 from attrs import evolve, frozen
 from toolz import concat
@@ -22,7 +23,7 @@ from rulecraft.model.stats import Moments, Stats, merged
 from rulecraft.model.text import describe_cutoff, show_name, show_value
 from rulecraft.model.tree import Tree
 from rulecraft.review import wording
-from rulecraft.review.counting import card_stats, counts_on, training_counts
+from rulecraft.review.counting import Partitions, card_stats, counts_on, training_counts
 from rulecraft.review.drift import Drift, drift_of, psi_terms
 from rulecraft.review.figures import FORMATS, Columns, Figures
 from rulecraft.review.rows import Sample, read_rows, read_sample, refuse_without_data
@@ -66,13 +67,12 @@ def rules(
     sample = None if data is None else read_sample(data, model.schema, target, weights)
     before = None if reference is None else read_rows(reference)
     old = training_counts(listed) if before is None else counts_on(listed, before)
-    new = None if sample is None else counts_on(listed, sample.table)
-    drift = sample and drift_of(listed, sample.table, before, (old, new or ()))
+    new = () if sample is None else counts_on(listed, sample.table)
+    drift = None if sample is None else drift_of(listed, sample.table, before, (old, new))
     weighted = (model.schema.weights if sample is None else sample.weights) is not None
     figures = Figures(event_of(model), weighted)
     if isinstance(model, Scorecard):
-        coverage = [_coverage(*pair) for pair in zip(old, new or [None] * len(old), strict=True)]
-        parts = [_of_card(model, coverage, sample, figures)]
+        parts = [_of_card(model, old, new, sample, figures)]
     else:
         parts = [
             _of_tree(model, each, _coverage(old[i], new[i] if new else None), sample, figures)
@@ -114,28 +114,23 @@ def _of_tree(
 
 
 def _of_card(
-    card: Scorecard,
-    coverage: Sequence[tuple[Columns, Columns]],
-    sample: Sample | None,
-    figures: Figures,
+    card: Scorecard, old: Partitions, new: Partitions, sample: Sample | None, figures: Figures
 ) -> Columns:
-    """Each rule's `coverage` is of the rows that meet it and of the others. Its PSI is of both."""
-
-    def side(which: int, names: Sequence[str]) -> Columns:
-        return {name: [each[which][name][0] for each in coverage] for name in names}
-
-    quality: Columns = {}
-    shift: Columns = {}
+    """Each rule parts the rows that meet it from the others. Its PSI is over both parts."""
+    covered = [_coverage(each, new[i] if new else None) for i, each in enumerate(old)]
+    columns: Columns = {"rule": [rule.id for rule in card.rules]}
+    columns |= points_columns(card, [rule.points for rule in card.rules])
+    columns |= {name: [rows[name][0] for rows, _ in covered] for name in ("rows", "share")}
     if sample is None:
-        quality = figures.of([rule.stats for rule in card.rules], card.stats, None)
+        columns |= figures.of([rule.stats for rule in card.rules], card.stats, None)
     else:
-        quality = figures.of(*card_stats(card, sample), None) if sample.truth else {}
-        terms = (each[1]["psi"] for each in coverage)
-        psi = [None if None in pair else sum(map(float, pair)) for pair in terms]
-        shift = side(1, ["train_share", "change"]) | {"psi": psi}
-    answered: Columns = {"rule": [rule.id for rule in card.rules]}
-    answered |= points_columns(card, [rule.points for rule in card.rules])
-    return answered | side(0, ["rows", "share"]) | quality | shift | _words(card.rules, card.schema)
+        columns |= figures.of(*card_stats(card, sample), None) if sample.truth else {}
+        columns |= {
+            name: [each[name][0] for _, each in covered] for name in ("train_share", "change")
+        }
+        pairs = zip(old, new, strict=True)
+        columns["psi"] = [fsum(psi_terms(was, now)) if any(was) else None for was, now in pairs]
+    return columns | _words(card.rules, card.schema)
 
 
 def _coverage(before: Sequence[int], after: Sequence[int] | None) -> tuple[Columns, Columns]:

@@ -88,16 +88,17 @@ def _scorecards(draw: st.DrawFn, schemas: st.SearchStrategy[Schema], max_rules: 
     points = st.tuples(*[hundredths] * (n_classes if link == "softmax" else 1))
     questions = st.sampled_from(schema.columns).flatmap(_questions)
     tests = questions.flatmap(lambda question: st.sampled_from(conditions(question)))
-    ways = st.lists(tests, min_size=1, max_size=3).map(lambda way: reduce(_narrowed, way, {}))
+    ways = st.lists(tests, min_size=1, max_size=3).map(_joined)
     drawn = draw(st.lists(st.tuples(ways, points, _stats(n_classes)), max_size=max_rules))
     rules = [CardRule(i, way.values(), own, stats) for i, (way, own, stats) in enumerate(drawn, 1)]
     whole = merged([draw(_stats(n_classes)), *(rule.stats for rule in rules)])
     return Scorecard(rules, schema, Sum(link, draw(points)), whole)
 
 
-def _narrowed(region: Region, condition: Condition) -> Region:
+def _joined(way: Sequence[Condition]) -> Region:
     """A condition that would leave no row is dropped."""
-    return narrow(region, condition) or region
+    anywhere: Region = {}
+    return reduce(lambda region, condition: narrow(region, condition) or region, way, anywhere)
 
 
 @st.composite

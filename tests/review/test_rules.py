@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import rulecraft as rc
 from rulecraft.review.drift import psi_terms
-from rulecraft.review.rules import mean_interval, rate_interval
+from rulecraft.review.intervals import mean_interval, rate_interval
 from tests.random_models import random_forest, random_tree
 from tests.review.naive import TEXTBOOK, credit, credit_tree, labelled_rows, rows_by_rule
 

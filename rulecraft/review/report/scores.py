@@ -41,7 +41,7 @@ def _why_none(model: Model, sample: Sample | None) -> str:
     if sample is None:
         return "No data was given, so there are no held-out scores."
     if model.schema.target is None:
-        return "The model does not know its target's name, so there are no scores. Give the target."
+        return "The model does not know its target's name, so it has no scores. Name the target."
     return f"The data has no values of {show_name(model.schema.target)}, so it has no scores."
 
 
