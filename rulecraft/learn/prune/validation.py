@@ -17,16 +17,19 @@ from rulecraft.learn.search.greedy import greedy_tree
 from rulecraft.learn.summaries import Summary
 from rulecraft.learn.training import Source, Training
 from rulecraft.model.tree import Tree
-from rulecraft.support.arrays import Floats
+from rulecraft.support.arrays import Floats, Ints
 from rulecraft.support.threads import ALONE, Pool
 
 FOLDS = 5
 _FEW_ROWS = 300
 _MANY_ROWS = 100_000
 _SHRINKAGES = (0.0, 1.0, 2.0, 3.5, 5.0, 7.0, 10.0)
-# The skill that doubling the leaves must add, at a skill of one half. It falls to nothing at
-# both ends, so that a faint signal is kept and a tree that can be perfect is.
-_SKILL_PER_DOUBLING = 0.028
+# Doubling the leaves must add the lesser of a share of the best skill and a share of the error
+# left. Both vanish, so that a faint signal is kept and a tree that can be perfect is.
+_SHARE_OF_SKILL, _SHARE_OF_ERROR = 0.04, 0.1
+_MOST_SKILL_GIVEN_UP = 0.02
+# By luck, some size often predicts noise a few rows' worth better than a constant does.
+_LUCKY_ROWS, _MOST_LUCK = 4.0, 0.05
 # Once the first fold has suggested a size, the other trees grow only this many times as large.
 _HEADROOM = 4
 _LEAST_GROWN = 48
@@ -128,7 +131,7 @@ def _shrinkages(training: Training) -> Sequence[float]:
 
 
 def _best_size(training: Training, path: PruningPath, folds: Sequence[Fold], most: int) -> Size:
-    """The best step of the path. Unless the user has set a size, leaves must earn their keep."""
+    """The best step of the path, and its best shrinkage."""
     # The tree is the same between two alphas, so their geometric mean stands for it, as in CART.
     roots = np.sqrt(np.unique(path.alphas[path.alphas > 0])[::-1])
     alphas = np.concatenate([[np.inf], roots[:-1] * roots[1:], [0.0][: len(roots)]])
@@ -139,13 +142,21 @@ def _best_size(training: Training, path: PruningPath, folds: Sequence[Fold], mos
     )
     # As shares of a constant's loss, and rounded so that the order of the sums breaks no ties.
     shares = np.round(losses / (losses[0, 0] or 1.0), 9)
-    least = shares.min(axis=0)
-    skill = np.clip(1 - least.min(), 0, 1)
-    per_doubling = _SKILL_PER_DOUBLING * (4 * skill * (1 - skill)) ** 0.25
-    penalties = 0 if training.settings.max_leaves else per_doubling * np.log2(n_leaves)
-    step = int(np.argmin(least + penalties))
+    step = _best_step(training, shares.min(axis=0), n_leaves)
     alpha = float(alphas[step]) if step else _alpha_beyond_chance(training, path)
     return Size(int(n_leaves[step]), alpha, amounts[int(shares[:, step].argmin())], path, most)
+
+
+def _best_step(training: Training, errors: Floats, n_leaves: Ints) -> int:
+    """Unless the user has set a size, leaves must earn their keep."""
+    if training.settings.max_leaves:
+        return int(errors.argmin())
+    least = max(float(errors.min()), 0.0)
+    if 1 - least < min(_LUCKY_ROWS / training.n_observations, _MOST_LUCK):
+        return 0
+    per_doubling = min(_SHARE_OF_SKILL * (1 - least), _SHARE_OF_ERROR * least)
+    penalised = errors + per_doubling * np.log2(n_leaves)
+    return int(np.where(errors <= errors.min() + _MOST_SKILL_GIVEN_UP, penalised, np.inf).argmin())
 
 
 def _alpha_beyond_chance(training: Training, path: PruningPath) -> float:
