@@ -28,6 +28,7 @@ from rulecraft.learn.measures import information_gain as information_gain
 from rulecraft.learn.prune.curve import size_curve as size_curve
 from rulecraft.learn.prune.methods import prune as prune
 from rulecraft.learn.prune.methods import pruning_path as pruning_path
+from rulecraft.learn.scorecard.fit import scorecard as scorecard
 from rulecraft.model.building import build as build
 from rulecraft.model.building import when as when
 from rulecraft.model.conditions import Among as Among

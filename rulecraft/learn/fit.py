@@ -16,9 +16,7 @@ from rulecraft.learn.summaries import summary_of
 from rulecraft.learn.training import Training, prepared
 from rulecraft.model.tree import Tree, trusted_tree
 
-# Lookahead searches up to this many times the cross-validated size, and pruning at alpha decides
-# what stays. It also tries a small tree, since it can find structure where greedy trees found none.
-_LOOKAHEAD_SLACK = 1.5
+# Lookahead also tries a small tree, since it can find structure where greedy trees found none.
 _SMALL_TREE = 8
 _C45_LEAST_ROWS = 2
 
@@ -75,8 +73,9 @@ def grow_tree(plan: Plan) -> Draft:
         # Every search fits the rows perfectly if nothing limits the tree, so "auto" saves the work.
         limited = settings.max_leaves or settings.max_depth or settings.search == "lookahead"
         return Draft(plan, (lookahead_tree(training) if limited else None) or greedy_tree(training))
-    slack = int(_LOOKAHEAD_SLACK * size.n_leaves)
-    limits = sorted({min(max(slack, least), size.most_leaves) for least in (1, _SMALL_TREE)})
+    limits = sorted(
+        {min(max(size.n_leaves, least), size.most_leaves) for least in (1, _SMALL_TREE)}
+    )
     ahead = (lookahead_tree(evolve(training, max_leaves=most), size.alpha) for most in limits)
     rivals = [size.greedy, *(path_for(tree, training.constraints) for tree in ahead if tree)]
     best = max(rivals, key=lambda path: path.penalised_gain(size.alpha))

@@ -4,7 +4,9 @@ import numpy as np
 from attrs import evolve
 
 from rulecraft.errors import warn
+from rulecraft.learn.settings import CardSettings
 from rulecraft.learn.training import Training
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.text import show_value
 from rulecraft.model.tree import Tree
 from rulecraft.support.arrays import Floats
@@ -23,6 +25,12 @@ def note_if_trivial(training: Training, tree: Tree) -> None:
         warn("The tree is one rule, since the target has only one value. Check the rows.")
     elif settings.max_leaves != 1 and settings.max_depth != 0:
         warn(f"The tree is one rule, since {_why_one_rule(training)}.")
+
+
+def note_if_empty(card: Scorecard, settings: CardSettings) -> None:
+    if not card.rules and settings.max_rules != 0 and settings.max_depth != 0:
+        way_out = f" To see some anyway, use {as_typed('prune', None)}." if settings.prune else ""
+        warn(f"The scorecard has no rules, since none predicts better than a constant.{way_out}")
 
 
 def _why_one_rule(training: Training) -> str:

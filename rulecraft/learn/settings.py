@@ -6,7 +6,7 @@ from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, get_args
 from attrs import frozen
 
 from rulecraft.errors import check_choice
-from rulecraft.model.limits import MAX_DEPTH, MAX_TREES
+from rulecraft.model.limits import MAX_CARD_RULES, MAX_DEPTH, MAX_TREES
 from rulecraft.model.schema import Label, Task
 from rulecraft.support.options import by_name, number, option
 
@@ -93,12 +93,27 @@ class ForestSettings(Settings):
     )
 
 
+@frozen(eq=False)
+class CardSettings(Settings):
+    max_rules: int | None = option(
+        None,
+        "Size",
+        "The most rules in a scorecard.",
+        number(0, MAX_CARD_RULES, whole=True),
+        kw_only=True,
+    )
+
+
+# The options of `fit` that mean nothing for a scorecard.
+FOR_TREES = ("multiway", "search", "max_leaves", "min_samples_split", "min_gain")
+
+
 class Learner(Protocol[P, T_co]):
     def __call__(self, data: object, target: object, *args: P.args, **kwargs: P.kwargs) -> T_co: ...
 
 
 def taking(
-    declared: Callable[P, S], **defaults: Any
+    declared: Callable[P, S], without: Sequence[str] = (), **defaults: Any
 ) -> Callable[[Callable[[object, object, S], T_co]], Learner[P, T_co]]:
     """Turn a function of data, a target and settings into one that takes each option by name."""
-    return lambda function: cast(Any, by_name(function, declared, **defaults))
+    return lambda function: cast(Any, by_name(function, declared, without, **defaults))

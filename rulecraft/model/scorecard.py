@@ -28,6 +28,8 @@ from rulecraft.model.stats import Stats, no_rows
 from rulecraft.model.text import plural
 from rulecraft.model.tree import MOST_RULES_PICTURED, Tree
 
+USUAL_SHRINKAGE = 15.0
+
 
 @frozen
 class CardRule:
@@ -44,12 +46,16 @@ class CardRule:
 
 @frozen(repr=False)
 class Scorecard:
-    """`combination` has the starting scores and their link. `stats` describes all training rows."""
+    """`combination` has the starting scores and their link. `stats` describes all training rows.
+
+    `shrinkage` is the ridge that the points were fitted with, and will be fitted with again.
+    """
 
     rules: tuple[CardRule, ...] = field(converter=as_tuple)
     schema: Schema
     combination: Sum
     stats: Stats
+    shrinkage: float = USUAL_SHRINKAGE
 
     def __attrs_post_init__(self) -> None:
         if fault := _fault(self):
@@ -108,6 +114,8 @@ def _fault(card: Scorecard) -> str | None:
     if not isinstance(card.schema, Schema) or not isinstance(card.combination, Sum):
         return "A scorecard needs a Schema, and a Sum with its link and starting scores."
     card.combination.member_schema(card.schema)  # refuses a link that does not fit
+    if not are_floats([card.shrinkage], 0):
+        return "A scorecard's shrinkage must be a float, 0 or more."
     n_scores = len(card.combination.base)
     if card.n_rules * n_scores > MAX_TREES:
         return f"A scorecard has at most {MAX_TREES:,} points, over all its rules and classes."

@@ -82,6 +82,7 @@ def to_json(model: Model) -> str:
         head["oob_score"] = model.oob_score
     if isinstance(model, Scorecard):
         head |= asdict(model.combination) | _stats_record(model.stats)
+        head["shrinkage"] = model.shrinkage
         key, lines = "rules", [_encode(_rule_record(rule, schema)) for rule in model.rules]
     else:
         key, lines = "trees", [_block(map(_encode, _node_records(t)), "  ") for t in model.trees]
@@ -188,7 +189,7 @@ def _read_model(document: Fields) -> Model:
     if document["model"] == "scorecard":
         rules = [_read_rule(record, schema) for record in document["rules"]]
         scores = Sum(document["link"], _floats(document["base"]), document["odds_of"])
-        return Scorecard(rules, schema, scores, _read_stats(document))
+        return Scorecard(rules, schema, scores, _read_stats(document), document["shrinkage"] * 1.0)
     if document["model"] != "forest":
         raise ValueError("the model is not a tree, a forest or a scorecard")
     fields = document["boosting"]

@@ -1,6 +1,6 @@
 """Options, declared once as attrs fields. Help texts, flags and error messages follow from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from functools import cache, wraps
 from inspect import cleandoc, signature
@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
-from attrs import field, fields, fields_dict
+from attrs import field, fields_dict
 from toolz import concat
 
 from rulecraft.errors import RulecraftError, check_choice
@@ -64,27 +64,33 @@ def check_number(
         raise RulecraftError(f"{name} must be a {'whole ' * whole}number, {span}, not {value!r}.")
 
 
-def by_name(function: Callable[..., T], declared: Any, **defaults: Any) -> Callable[..., T]:
+def by_name(
+    function: Callable[..., T], declared: Any, without: Collection[str] = (), **defaults: Any
+) -> Callable[..., T]:
     """The function with the options of a class, by name, in place of its last parameter.
 
     Its signature and its help list them. An unknown keyword is refused, with the nearest known one.
     """
     *inputs, last = (own := signature(function)).parameters.values()
+    offered = {name: each for name, each in fields_dict(declared).items() if name not in without}
 
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> T:
         named = {p.name: options.pop(p.name) for p in inputs if p.name in options}
         for name in options:
-            check_choice("option", name, fields_dict(declared))
+            if name in without:
+                raise RulecraftError(f"{as_typed(name)} does not apply to a {function.__name__}.")
+            check_choice("option", name, offered)
         named[last.name] = declared(*arguments[len(inputs) :], **(defaults | options))
         return function(*arguments[: len(inputs)], **named)
 
     shown = [
         p.replace(default=defaults.get(p.name, p.default))
         for p in signature(declared).parameters.values()
+        if p.name in offered
     ]
     vars(call)["__signature__"] = own.replace(parameters=[*inputs, *shown])
-    lines = (f"- {each.name}: {each.metadata['about']}" for each in fields(declared))
+    lines = (f"- {each.name}: {each.metadata['about']}" for each in offered.values())
     call.__doc__ = "\n".join([cleandoc(function.__doc__ or ""), "\nOptions:\n", *lines])
     return call
 

@@ -142,14 +142,14 @@ def _best_size(training: Training, path: PruningPath, folds: Sequence[Fold], mos
     )
     # As shares of a constant's loss, and rounded so that the order of the sums breaks no ties.
     shares = np.round(losses / (losses[0, 0] or 1.0), 9)
-    step = _best_step(training, shares.min(axis=0), n_leaves)
+    step = best_step(shares.min(axis=0), n_leaves, training, bool(training.settings.max_leaves))
     alpha = float(alphas[step]) if step else _alpha_beyond_chance(training, path)
     return Size(int(n_leaves[step]), alpha, amounts[int(shares[:, step].argmin())], path, most)
 
 
-def _best_step(training: Training, errors: Floats, n_leaves: Ints) -> int:
-    """Unless the user has set a size, leaves must earn their keep."""
-    if training.settings.max_leaves:
+def best_step(errors: Floats, n_leaves: Ints, training: Training, is_capped: bool) -> int:
+    """The size to take, given errors as shares of a constant's. Without a cap, size has a cost."""
+    if is_capped:
         return int(errors.argmin())
     least = max(float(errors.min()), 0.0)
     if 1 - least < min(_LUCKY_ROWS / training.n_observations, _MOST_LUCK):

@@ -1,0 +1,1 @@
+"""Learning scorecards: a search for rules over binned columns, and the fitting of points."""

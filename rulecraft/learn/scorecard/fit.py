@@ -1,0 +1,81 @@
+"""`scorecard`, as a pipeline: choose the size and the ridge, find the rules, fit their points."""
+
+from itertools import islice
+from math import ceil
+
+from attrs import frozen
+from toolz import last, pipe
+
+from rulecraft.errors import RulecraftError
+from rulecraft.learn.notes import note_contrary_columns, note_if_empty
+from rulecraft.learn.scorecard.cards import card_of
+from rulecraft.learn.scorecard.problem import Problem, problem_for
+from rulecraft.learn.scorecard.search import Draft, growing, pruned, revised
+from rulecraft.learn.scorecard.sizing import PROGRESS_STEPS, Size, choose_size
+from rulecraft.learn.settings import FOR_TREES, CardSettings, taking
+from rulecraft.learn.training import prepared
+from rulecraft.model.scorecard import Scorecard
+from rulecraft.support.options import as_typed
+
+# The search adds this many times the rules wanted, so that it can drop those that others replace.
+_SLACK = 1.5
+_REVISIONS = 1
+
+
+@taking(CardSettings, without=FOR_TREES, max_depth=3)
+def scorecard(data: object, target: object, settings: CardSettings) -> Scorecard:
+    """Learn a few rules whose points add up to a prediction, or to its log odds.
+
+    It takes what `fit` takes. `max_depth` is the most columns in a rule, and `shrinkage` is a ridge
+    on the points, in rows. `prune=None` skips cross-validation, and uses all of `max_rules`.
+
+    >>> table = {"x": [1, 2, 8, 9] * 9, "y": [10.0, 10.0, 30.0, 30.0] * 9}
+    >>> [rule.points for rule in scorecard(table, "y", max_rules=1, shrinkage=0).rules]
+    [(-20.0,)]
+    """
+    if hasattr(data, "why_not_in_memory"):
+        raise RulecraftError(
+            "A scorecard is learned in memory, not in a database. Read the rows into a frame or a "
+            "file; a random sample of 100,000 does nearly as well as more."
+        )
+    if settings.prune == "pessimistic" or settings.criterion not in (
+        None,
+        "entropy",
+        "variance",
+        "poisson",
+    ):
+        raise RulecraftError(
+            f"A scorecard is fitted by likelihood, so {as_typed('criterion')} can only ask for "
+            f"poisson, and {as_typed('prune')} is cv or none."
+        )
+    with prepared(data, target, settings) as training:
+        card: Scorecard = pipe(problem_for(training, settings), plan, find_rules, fit_points)
+        settings.report(PROGRESS_STEPS, PROGRESS_STEPS)
+        note_contrary_columns(training)
+        note_if_empty(card, settings)
+        return card
+
+
+@frozen(eq=False)
+class Plan:
+    problem: Problem
+    size: Size
+
+
+def plan(problem: Problem) -> Plan:
+    return Plan(problem, choose_size(problem))
+
+
+def find_rules(plan: Plan) -> tuple[Plan, Draft]:
+    n_rules, problem = plan.size.n_rules, plan.problem
+    start = problem.draft(problem.every_row, plan.size.shrinkage, problem.training.pool)
+    draft = pruned(last(islice(growing(start), 1 + ceil(_SLACK * n_rules))), n_rules)
+    for _ in range(_REVISIONS):
+        draft = revised(draft)
+    return plan, draft
+
+
+def fit_points(found: tuple[Plan, Draft]) -> Scorecard:
+    plan, draft = found
+    rules = list(map(draft.table.conditions, draft.rules))
+    return card_of(rules, plan.problem, plan.size.shrinkage)

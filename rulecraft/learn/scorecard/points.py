@@ -1,0 +1,207 @@
+"""Fitting the points of all rules together: Newton's method, with a ridge."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from attrs import evolve, frozen
+
+from rulecraft.data.targets import Target
+from rulecraft.learn.scorecard.kernels import Lists, add_points, sum_pairs, transpose
+from rulecraft.model.combination import Link, Sum
+from rulecraft.scoring.flat import ARRAYS
+from rulecraft.support.arrays import Array, Floats, Ints
+
+# Each class is stepped as if the others stood still, which can overshoot twofold.
+_DAMPING = 1.5
+# Far from the optimum, a longer step in log odds or in a log rate can overshoot without end.
+_LONGEST_STEP = 2.0
+# A ridge counts rows of average curvature, but of no less than this, so rare events shrink more.
+_LEAST_CURVATURE = 0.3
+_TINY = 1e-12
+
+
+@frozen(eq=False)
+class Response:
+    """What the scores aim at, as [score, row], with the scores of a card that has no rules.
+
+    Weights are scaled so that an average observation has 1, and a rate's so that its variance is
+    its mean. One ridge then suits any units.
+    """
+
+    start: Sum
+    truth: Floats
+    weights: Floats
+
+    @staticmethod
+    def of(target: Target, weights: Floats, link: Link, odds_of: int) -> "Response":
+        labels = [[odds_of]] if link == "logistic" else np.arange(len(target.classes))[:, None]
+        truth = (target.values == labels if target.classes else target.values[None]).astype(float)
+        means = np.average(truth, axis=1, weights=weights)
+        if link == "exp" and (spread := np.average((truth[0] - means) ** 2, weights=weights)):
+            weights = weights * means / spread
+        safe = means.clip(_TINY, 1 - _TINY if target.classes else None)
+        logs = np.log(safe / (1 - safe) if link == "logistic" else safe)
+        base = means if link == "identity" else logs - logs.mean() * (link == "softmax")
+        return Response(Sum(link, tuple(base.tolist()), odds_of), truth, weights)
+
+    def values(self, scores: Floats) -> Floats:
+        """The probability of each class or the number, for scores counted from the start."""
+        whole = scores + np.array(self.start.base)[:, None]
+        return np.array(self.start.values(list(whole), ARRAYS))
+
+    def slopes(self, scores: Floats) -> Floats:
+        """Each row's gradient and curvature in each score, and its weight: [row, 2 * scores + 1]."""
+        link, means = self.start.link, self.values(scores)
+        means = means[self.start.odds_of, None] if link == "logistic" else means
+        spreads = {"identity": np.ones_like, "exp": np.asarray}.get(link, lambda p: p * (1 - p))(
+            means
+        )
+        curvatures = (spreads + _TINY * spreads.max()) * (_DAMPING if link == "softmax" else 1.0)
+        slopes = np.empty((len(self.weights), 2 * len(means) + 1))
+        np.multiply(self.truth - means, self.weights, out=slopes.T[: len(means)])
+        np.multiply(curvatures, self.weights, out=slopes.T[len(means) : -1])
+        slopes[:, -1] = self.weights
+        return slopes
+
+    @cached_property
+    def ridge_unit(self) -> float:
+        """The curvature of one row."""
+        if self.start.link == "identity":
+            return 1.0
+        if self.start.link != "exp":
+            return _LEAST_CURVATURE
+        scale = np.average(self.truth[0], weights=self.weights) * self.weights.mean()
+        return max(float(scale), _LEAST_CURVATURE)
+
+
+@frozen(eq=False)
+class Quadratic:
+    """For each score, the likelihood near some points, as `targets·x - x·hessian·x / 2`."""
+
+    hessian: Floats  # [score, rule, rule]
+    targets: Floats  # [score, rule]
+
+    def among(self, rules: Ints) -> "Quadratic":
+        return Quadratic(self.hessian[:, rules[:, None], rules], self.targets[:, rules])
+
+    def extended(self, overlaps: Floats, target: Floats) -> "Quadratic":
+        """With one more rule. Its overlap with the start, which has every row, is its curvature."""
+        n_scores, size = self.targets.shape
+        hessian = np.empty((n_scores, size + 1, size + 1))
+        hessian[:, :size, :size], hessian[:, size, size] = self.hessian, overlaps[:, 0]
+        hessian[:, size, :size] = hessian[:, :size, size] = overlaps
+        return Quadratic(hessian, np.column_stack([self.targets, target]))
+
+    def inverse(self, ridge: float) -> Floats:
+        return np.linalg.inv(self._with_ridge(ridge))
+
+    def peak(self, ridge: float, signs: Ints) -> Floats:
+        """The best points. Where one may have only one sign and wants the other, it is held at 0."""
+        points = np.linalg.solve(self._with_ridge(ridge), self.targets[..., None])[..., 0]
+        if (wrong := signs * points[0]).min() >= 0:
+            return points
+        free = np.delete(np.arange(len(signs)), wrong.argmin())
+        return np.insert(self.among(free).peak(ridge, signs[free]), wrong.argmin(), 0.0, axis=1)
+
+    def _with_ridge(self, ridge: float) -> Floats:
+        """The start is not shrunk."""
+        return np.asarray(self.hessian + np.diag(ridge * (np.arange(self.targets.shape[1]) > 0)))
+
+
+@frozen(eq=False)
+class Fit:
+    """Some rules' rows, the sign that each one's points may have (0 for any), and the points.
+
+    The first rule is the start, which has every row.
+    """
+
+    response: Response
+    ridge: float
+    members: Sequence[Array]
+    signs: Ints
+    points: Floats  # [score, rule]
+
+    @staticmethod
+    def of(
+        response: Response, shrinkage: float, members: Sequence[Array], signs: Sequence[int]
+    ) -> "Fit":
+        """No points yet."""
+        everyone = np.arange(len(response.weights), dtype=np.int32)
+        points = np.zeros((len(response.truth), 1 + len(members)))
+        ridge = ridge_for(response, shrinkage)
+        return Fit(response, ridge, (everyone, *members), np.array([0, *signs]), points)
+
+    @cached_property
+    def by_rule(self) -> Lists:
+        return as_lists(self.members)
+
+    @cached_property
+    def by_row(self) -> Lists:
+        ends = np.zeros(len(self.response.weights) + 2, dtype=np.int64)
+        transpose(self.by_rule, lists := Lists(np.empty_like(self.by_rule.items), ends))
+        return lists
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return self.response.slopes(scores_of(self.by_rule, self.points))
+
+    @cached_property
+    def quadratic(self) -> Quadratic:
+        n_scores, size = self.points.shape
+        gradient, lower = np.zeros((n_scores, size)), np.zeros((n_scores, size, size))
+        sum_pairs(self.by_row, self.slopes, gradient, lower)
+        hessian = lower + np.tril(lower, -1).transpose(0, 2, 1)
+        return Quadratic(hessian, gradient + (hessian @ self.points[..., None])[..., 0])
+
+    @cached_property
+    def noise(self) -> float:
+        """What one free choice gains by chance: the dispersion, in each score that is free."""
+        n_scores, (link, weights) = (
+            len(self.points),
+            (self.response.start.link, self.response.weights),
+        )
+        if link in ("logistic", "softmax"):
+            return max(n_scores - 1, 1) ** 0.5 / (_DAMPING if link == "softmax" else 1.0)
+        slope, curvature, _ = self.slopes.T
+        return float((slope**2 / curvature).sum() / len(weights))
+
+    def stepped(self, quadratic: Quadratic | None = None) -> "Fit":
+        """After one Newton step."""
+        points = (quadratic or self.quadratic).peak(self.ridge, self.signs)
+        if self.response.start.link != "identity":
+            points = self.points + (points - self.points).clip(-_LONGEST_STEP, _LONGEST_STEP)
+        return evolve(self, points=points)
+
+    def among(self, rules: Ints) -> "Fit":
+        members = [self.members[i] for i in rules.tolist()]
+        return Fit(self.response, self.ridge, members, self.signs[rules], self.points[:, rules])
+
+    def with_rule(self, rows: Array, sign: int) -> "Fit":
+        points = np.column_stack([self.points, np.zeros(len(self.points))])
+        return Fit(
+            self.response, self.ridge, [*self.members, rows], np.append(self.signs, sign), points
+        )
+
+
+def converged(fit: Fit, tolerance: float, steps: int = 60) -> Fit:
+    better = fit.stepped()
+    is_exact = fit.response.start.link == "identity"
+    done = is_exact or steps <= 1 or np.abs(better.points - fit.points).max() < tolerance
+    return better if done else converged(better, tolerance, steps - 1)
+
+
+def ridge_for(response: Response, shrinkage: float) -> float:
+    """Never quite 0, so that two rules with the same rows can share their points."""
+    return max(shrinkage, 1e-6) * response.ridge_unit
+
+
+def as_lists(members: Sequence[Array]) -> Lists:
+    return Lists(np.concatenate(members), np.cumsum([0, *map(len, members)]))
+
+
+def scores_of(by_rule: Lists, points: Floats) -> Floats:
+    """[score, row]. The first rule has every row."""
+    scores = np.zeros((len(points), by_rule.ends[1]))
+    add_points(by_rule, np.ascontiguousarray(points), scores)
+    return scores

@@ -1,0 +1,218 @@
+"""The search for a scorecard's rules: add the best, drop the weakest, and revise each in turn.
+
+As in MARS (Friedman, 1991), a new rule is one test added to a *parent*, and is judged by what it
+gains once the points of all the others have moved to make room for it.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import nlargest
+from typing import NamedTuple
+
+import numpy as np
+from attrs import evolve, frozen
+from toolz import concat, unique
+
+from rulecraft.learn.scorecard.bins import MOST_BINS
+from rulecraft.learn.scorecard.kernels import HIGH, LOW, Terms, best_cuts, sum_overlaps
+from rulecraft.learn.scorecard.points import Fit, Quadratic
+from rulecraft.learn.scorecard.rules import BinnedRows, Rule, narrowed, wider
+from rulecraft.support.arrays import Array, Floats
+from rulecraft.support.threads import Pool
+
+# The constants here were chosen on tables other than those of the benchmark.
+_PARENTS_REVISITED = 6
+_CUTS_PER_PARENT = 4
+_SHORTLIST = 10
+# In multiples of what one free choice gains by chance.
+_LENGTH_PENALTY = 3.0
+_CATEGORY_PENALTY = 0.7
+_VARIANT = 0
+
+
+class Cut(NamedTuple):
+    """A way to part a parent's rows, and what it gains if no other rule moves."""
+
+    gain: float
+    parent: Rule
+    column: int
+    sides: Array
+
+
+class Offer(NamedTuple):
+    """A rule, its gain less its penalty, and the quadratic that has it as its last."""
+
+    worth: float
+    rule: Rule
+    quadratic: Quadratic
+
+
+@frozen(eq=False)
+class Draft:
+    """`promise` has the gain of each parent's best cut, when it was last searched."""
+
+    table: BinnedRows
+    most_tests: int
+    least_weight: float
+    pool: Pool
+    fit: Fit
+    rules: tuple[Rule, ...] = ()
+    promise: Mapping[Rule, float] = {}
+
+
+def growing(draft: Draft) -> Iterator[Draft]:
+    """This draft, and then each with one more rule, for as long as one gains anything."""
+    while True:
+        yield draft
+        parents = _parents(draft)
+        # Gains mostly fall as rules are added, so a parent that promised little can wait.
+        known = [each for each in parents if each in draft.promise]
+        due = [each for each in parents if each not in draft.promise]
+        due += nlargest(_PARENTS_REVISITED, known, key=draft.promise.__getitem__)
+        found = _cuts(draft, due, draft.fit.slopes)
+        offer = _best_offer(draft, concat(found), np.arange(len(draft.rules) + 1))
+        if offer is None:
+            return
+        best = {p: cuts[0].gain if cuts else -np.inf for p, cuts in zip(due, found, strict=True)}
+        draft = _accepted(evolve(draft, promise={**draft.promise, **best}), offer)
+
+
+def pruned(draft: Draft, size: int) -> Draft:
+    """Without the rules that are missed least, dropped one at a time."""
+    while len(draft.rules) > size:
+        others = np.delete(np.arange(len(draft.rules) + 1), 1 + _worths(draft).argmin())
+        kept = _among(draft, others)
+        draft = evolve(kept, fit=kept.fit.stepped(draft.fit.quadratic.among(others)))
+    return draft
+
+
+def revised(draft: Draft) -> Draft:
+    """With each rule moved, shortened or given another test, where that fits the others better."""
+    for rule in draft.rules:
+        fit, place = draft.fit, 1 + draft.rules.index(rule)
+        others = np.delete(np.arange(len(draft.rules) + 1), place)
+        slopes, rows, n_scores = fit.slopes.copy(), fit.members[place], len(fit.points)
+        slopes[rows, :n_scores] += slopes[rows, n_scores:-1] * fit.points[:, place]
+        parents = [*wider(rule), rule]
+        shorter = [
+            Cut(np.inf, p, p[0][0], np.full(MOST_BINS, LOW, np.uint8)) for p in parents[:-1] if p
+        ]
+        offer = _best_offer(draft, concat([shorter, *_cuts(draft, parents, slopes)]), others)
+        if offer and offer.worth > _worths(draft)[place - 1] + 1e-6 * fit.noise:
+            draft = _accepted(_among(draft, others), offer)
+    return draft
+
+
+def _parents(draft: Draft) -> list[Rule]:
+    table = draft.table
+    near = concat((rule, *table.siblings(rule), *wider(rule)) for rule in draft.rules)
+    return [each for each in unique([(), *near]) if table.sign(each) is not None]
+
+
+def _cuts(draft: Draft, parents: Sequence[Rule], slopes: Floats) -> list[list[Cut]]:
+    """The best few cuts of each parent, each on its own column."""
+    table, fit, width = draft.table, draft.fit, slopes.shape[1]
+    starts, everyone, taken = table.layout.starts, np.einsum("ij->j", slopes), {(), *draft.rules}
+
+    def of(parent: Rule) -> list[Cut]:
+        # Against a parent that has points of its own, only the difference of two sides counts.
+        spanned = (
+            parent in taken
+            or _VARIANT == 1
+            or (
+                _VARIANT == 2
+                and len(parent) == 1
+                and any(s in taken for s in table.siblings(parent))
+            )
+        )
+        whole = np.zeros(width) if spanned else everyone
+        terms = Terms(whole, fit.ridge, draft.least_weight, _CATEGORY_PENALTY * fit.noise)
+        gains, sides = np.empty(len(starts) - 1), np.zeros(starts[-1], dtype=np.uint8)
+        work = (
+            np.zeros((starts[-1], width)),
+            np.empty((3, max(width, MOST_BINS))),
+            np.empty(MOST_BINS, np.int64),
+        )
+        best_cuts(table.codes, table.layout, slopes, table.rows(parent), terms, *work, gains, sides)
+        is_full = len(parent) >= draft.most_tests
+        columns = (
+            [j for j, _ in parent]
+            if is_full
+            else np.argsort(-gains, kind="stable")[:_CUTS_PER_PARENT].tolist()
+        )
+        penalty = _LENGTH_PENALTY * fit.noise * table.length(parent)
+        cuts = (
+            Cut(gains.item(j) - penalty, parent, j, sides[starts[j] : starts[j + 1]])
+            for j in columns
+        )
+        return sorted((cut for cut in cuts if cut.gain > -np.inf), key=lambda cut: -cut.gain)
+
+    return draft.pool.map(of, parents)
+
+
+def _best_offer(draft: Draft, cuts: Iterable[Cut], among: Array) -> Offer | None:
+    """The best rule from either side of the leading cuts, to join the rules at these places."""
+    table, fit = draft.table, draft.fit
+    if not (shortlist := nlargest(_SHORTLIST, cuts, key=lambda cut: cut.gain)):
+        return None
+
+    def sums_of(cut: Cut) -> Floats:
+        sums = np.zeros((3, len(fit.points), len(fit.members) + 1))
+        rows, codes = table.rows(cut.parent), table.by_column[cut.column]
+        sum_overlaps(fit.by_row, fit.slopes, rows, codes, cut.sides, sums)
+        return sums[LOW:]
+
+    sums = np.concatenate(draft.pool.map(sums_of, shortlist)).transpose(
+        1, 0, 2
+    )  # [score, offer, rule]
+    targets = sums[..., -1] + (sums[..., :-1] @ fit.points[..., None])[..., 0]
+    quadratic, overlaps = fit.quadratic.among(among), sums[..., among]
+    # Project the other rules out of each: the Schur complement of the enlarged Hessian.
+    shares = overlaps @ quadratic.inverse(fit.ridge)
+    slopes = targets - (shares @ quadratic.targets[..., None])[..., 0]
+    curvatures = overlaps[..., 0] + fit.ridge - (shares * overlaps).sum(axis=2)
+    gains = (slopes**2 / np.maximum(curvatures, fit.ridge)).sum(axis=0).tolist()
+    everyone, offers = quadratic.hessian[0, 0, 0], []
+    sides = ((cut, side) for cut in shortlist for side in (LOW, HIGH))
+    for i, (cut, side) in enumerate(sides):
+        rule = narrowed(cut.parent, cut.column, cut.sides[: table.bins[cut.column].size] == side)
+        sign, share = table.sign(rule), overlaps[0, i, 0] / everyone
+        if (
+            share
+            and rule not in draft.rules
+            and sign is not None
+            and sign * slopes[0, i] >= 0
+            and gains[i] > 0
+        ):
+            # Of two sides that gain alike, the smaller is the one that a reader expects.
+            offers.append((gains[i] - _penalty(draft, rule), -share, i, rule))
+    if not offers:
+        return None
+    top = max(offers)[0] - 1e-6 * max(gains)
+    worth, _, i, rule = max((each for each in offers if each[0] >= top), key=lambda each: each[1])
+    return Offer(worth, rule, quadratic.extended(overlaps[:, i], targets[:, i]))
+
+
+def _penalty(draft: Draft, rule: Rule) -> float:
+    return _LENGTH_PENALTY * draft.fit.noise * draft.table.length(rule)
+
+
+def _worths(draft: Draft) -> Floats:
+    """What dropping each rule would lose once the others had moved, less its penalty."""
+    quadratic, ridge = draft.fit.quadratic, draft.fit.ridge
+    points, spreads = (
+        quadratic.peak(ridge, draft.fit.signs),
+        quadratic.inverse(ridge).diagonal(0, 1, 2),
+    )
+    losses = (points**2 / spreads).sum(axis=0)[1:]
+    return np.asarray(losses - [_penalty(draft, rule) for rule in draft.rules])
+
+
+def _accepted(draft: Draft, offer: Offer) -> Draft:
+    rule, table = offer.rule, draft.table
+    fit = draft.fit.with_rule(table.rows(rule), table.sign(rule) or 0).stepped(offer.quadratic)
+    return evolve(draft, fit=fit, rules=(*draft.rules, rule))
+
+
+def _among(draft: Draft, places: Array) -> Draft:
+    rules = tuple(draft.rules[i - 1] for i in places[1:].tolist())
+    return evolve(draft, fit=draft.fit.among(places), rules=rules)
