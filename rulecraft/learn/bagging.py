@@ -19,7 +19,8 @@ from rulecraft.learn.search.greedy import ColumnSample, greedy_trees
 from rulecraft.learn.settings import ForestSettings, taking
 from rulecraft.learn.training import Training, prepared
 from rulecraft.model.combination import MEAN
-from rulecraft.model.forest import Forest
+from rulecraft.model.forest import Forest, after
+from rulecraft.model.history import Operation
 from rulecraft.model.tree import Tree
 from rulecraft.scoring.flat import ARRAYS, flat
 from rulecraft.scoring.predict import for_each_row
@@ -56,7 +57,7 @@ def bag(data: object, target: object, settings: ForestSettings) -> Forest:
         )
     with prepared(as_table(data), target, settings) as training:
         note_contrary_columns(training)
-        return _forest(training, settings)
+        return after(Operation("bag", rows=training.source.n_rows), _forest(training, settings))
 
 
 def _forest(training: Training, settings: ForestSettings) -> Forest:

@@ -6,6 +6,7 @@ from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, get_args
 from attrs import frozen
 
 from rulecraft.errors import check_choice
+from rulecraft.learn.history import recording
 from rulecraft.model.limits import MAX_CARD_RULES, MAX_DEPTH, MAX_TREES
 from rulecraft.model.schema import Label, Task
 from rulecraft.support.options import by_name, number, option
@@ -116,4 +117,6 @@ def taking(
     declared: Callable[P, S], without: Sequence[str] = (), **defaults: Any
 ) -> Callable[[Callable[[object, object, S], T_co]], Learner[P, T_co]]:
     """Turn a function of data, a target and settings into one that takes each option by name."""
-    return lambda function: cast(Any, by_name(function, declared, without, **defaults))
+    return lambda function: cast(
+        Any, by_name(recording(function, defaults), declared, without, **defaults)
+    )

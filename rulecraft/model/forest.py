@@ -108,7 +108,12 @@ def event_of(model: Model) -> int | None:
 
 def after(operation: Operation, model: M, **changes: Any) -> M:
     """The model with one more operation in its history, and these changes to its schema."""
-    schema = evolve(model.schema, history=(*model.schema.history, operation), **changes)
+    return with_schema(model, history=(*model.schema.history, operation), **changes)
+
+
+def with_schema(model: M, **changes: Any) -> M:
+    """The model with changes to its schema that leave the columns and the classes alone."""
+    schema = evolve(model.schema, **changes)
     if isinstance(model, Scorecard):
         return cast(M, evolve(model, schema=schema))
     shared = model.combination.member_schema(schema)

@@ -18,9 +18,9 @@ class Operation:
 
     @staticmethod
     def of(function: str, rows: int | None, **options: object) -> "Operation":
-        """Options that are None are left out. Data and other objects are never spelled out."""
-        given = ((name, _spelled(value)) for name, value in options.items() if value is not None)
-        return Operation(function, tuple((name, _cut(text)) for name, text in given), rows)
+        """Only plain values are spelled out. Any other object stands as three dots."""
+        given = tuple((name, _cut(_spelled(value))) for name, value in options.items())
+        return Operation(function, given, rows)
 
     @property
     def is_sound(self) -> bool:

@@ -69,7 +69,7 @@ def with_cutoff(
         refuse_without_data(target=target, weights=weights)
     else:
         raise RulecraftError(f"{as_typed(goal)} is measured on data. Pass some rows to score.")
-    operation = Operation.of("set_cutoff", n_rows, **goals)
+    operation = Operation.of("set_cutoff", n_rows, **{goal: wanted})
     new = after(operation, model, positive=model.classes[k], cutoff=cutoff)
     return new, "\n".join([describe_cutoff(new.schema), *outcome])
 

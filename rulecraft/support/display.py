@@ -8,6 +8,11 @@ _RUN = re.compile(f"[{_RIGHT_TO_LEFT}][^{_SIGNS}]*?(?= ?[{_SIGNS}]|$)")
 _ESCAPED_JOINER = re.compile(r"(?<=[^\x00-\x7f])\\u(200[cd])(?=[^\x00-\x7f])")
 
 
+def isolated(html: str) -> str:
+    """HTML in which Hebrew and Arabic words keep their places, with no character added."""
+    return re.sub(f"[{_RIGHT_TO_LEFT}]+(?:[ _]+[{_RIGHT_TO_LEFT}]+)*", r"<bdi>\g<0></bdi>", html)
+
+
 def joined(text: str) -> str:
     """The text with the joiners of its emoji, or Persian words, no longer written as escapes."""
     return _ESCAPED_JOINER.sub(lambda found: chr(int(found[1], 16)), text)

@@ -6,10 +6,13 @@ from typing import TypeVar
 import numpy as np
 from attrs import evolve, frozen
 
+from rulecraft.data.conform import conform
 from rulecraft.data.table import Table
 from rulecraft.data.targets import Target, column_name, known_target
 from rulecraft.errors import RulecraftError, warn
+from rulecraft.learn.cases import are_counts
 from rulecraft.learn.prune.shrinkage import keep_monotone
+from rulecraft.learn.scorecard.cards import with_points
 from rulecraft.learn.summaries import group_stats
 from rulecraft.learn.tree_arrays import TreeArrays
 from rulecraft.model.conditions import Missing
@@ -33,6 +36,7 @@ from rulecraft.review.edit.changes import (
 from rulecraft.review.edit.forcing import force_split
 from rulecraft.review.rows import read_labelled, refuse_without_data, weights_for
 from rulecraft.scoring.predict import leaf_index
+from rulecraft.scoring.reasons import rules_met
 from rulecraft.support.arrays import Array
 
 Editable = TypeVar("Editable", Tree, Scorecard)
@@ -106,7 +110,22 @@ def _recorded(function: str, model: M, sample: _Sample | None, changes: Sequence
 
 
 def _refit_points(card: Scorecard, sample: _Sample) -> Scorecard:
-    raise NotImplementedError
+    table, truth, weights = sample.table, sample.truth, sample.weights
+    met, n_observations = rules_met(card, table), table.n_rows
+    if weights is not None:
+        there = [c for c in card.schema.columns if table.own_name(c.name) in table.positions]
+        counted = are_counts(weights, [each.values for each in conform(table, there)], truth)
+        n_observations = round(weights.sum()) if counted else int(np.count_nonzero(weights))
+    fitted = with_points(card, met, truth, weights, n_observations)
+    _note_unreached([rule.id for rule in fitted.rules if not rule.stats.rows], "no points go there")
+    return fitted
+
+
+def _note_unreached(rules: Sequence[int], outcome: str) -> None:
+    if rules:
+        named = ", ".join(map(str, rules[:_MOST_RULES_NAMED]))
+        more = ", ..." if len(rules) > _MOST_RULES_NAMED else ""
+        warn(f"No row reaches rule{'s' * (len(rules) > 1)} {named}{more}, so {outcome}.")
 
 
 def _edited(tree: Tree, changes: Sequence[Change], sample: _Sample | None) -> Tree:
@@ -211,12 +230,8 @@ def _recount(tree: Tree, sample: _Sample, rerated: Collection[int]) -> Tree:
         value = stats.estimate if stats.weight else split.value
         return Split(split.question, tuple(children), stats, value)
 
-    if empty := [str(rule) for rule in sorted(rerated) if not stats_of[rule].weight]:
-        more = ", ..." if len(empty) > _MOST_RULES_NAMED else ""
-        warn(
-            f"No row reaches rule{'s' * (len(empty) > 1)} {', '.join(empty[:_MOST_RULES_NAMED])}"
-            f"{more}, so the old answer stays there, with no support."
-        )
+    empty = [rule for rule in sorted(rerated) if not stats_of[rule].weight]
+    _note_unreached(empty, "the old answer stays there, with no support")
     return _within_constraints(evolve(tree, root=tree.fold_rules(on_leaf, on_split)))
 
 

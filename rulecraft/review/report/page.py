@@ -28,6 +28,7 @@ from rulecraft.review.report.picture import pictured
 from rulecraft.review.report.scores import scores_section
 from rulecraft.review.rows import Sample, read_rows, read_sample, refuse_without_data
 from rulecraft.review.rules import rules
+from rulecraft.support.display import isolated
 from rulecraft.support.listings import Listing
 
 MOST_LEAVES_PICTURED = 512
@@ -204,4 +205,4 @@ def _code_block(write: Callable[[], str], hidden: bool) -> str:
         text, look = str(refusal), ' class="refusal"'
     # A browser would read a bare carriage return as a line feed, and so change the code.
     source = escape(text, quote=False).replace("\r", "&#13;")
-    return f"<pre{look}{' hidden' * hidden}>{source}</pre>"
+    return f"<pre{look}{' hidden' * hidden}>{isolated(source)}</pre>"

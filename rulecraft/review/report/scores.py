@@ -8,7 +8,7 @@ from rulecraft.model.tree import Tree
 from rulecraft.review.evaluate import ClassScores, scores_on, training_figures
 from rulecraft.review.report.charts import calibration_chart, gains_chart
 from rulecraft.review.report.glossary import FIGURES
-from rulecraft.review.report.markup import table, words
+from rulecraft.review.report.markup import glossary, table, words
 from rulecraft.review.rows import Sample
 
 
@@ -18,7 +18,9 @@ def scores_section(model: Model, sample: Sample | None, reference: Sample | None
     if isinstance(model, Tree):
         columns["training"] = training_figures(model)
     if reference and reference.truth:
-        columns["reference"] = scores_on(model, reference).figures
+        figures = scores_on(model, reference).figures
+        repeats = bool(columns.get("training")) and columns["training"].items() <= figures.items()
+        columns["training" if repeats else "reference"] = figures
     columns = {name: figures for name, figures in columns.items() if figures}
     fair = "The scores on this data are fair only if the model never saw its rows."
     notes = [
@@ -46,16 +48,18 @@ def _why_none(model: Model, sample: Sample | None) -> str:
 
 
 def _side_by_side(columns: Mapping[str, Mapping[str, str]]) -> str:
+    shown = {
+        name: each for name, each in FIGURES.items() if any(name in c for c in columns.values())
+    }
     heads = "".join(f'<th class="number">{name}</th>' for name in columns)
     rows = (
         f'<tr><th scope="row">{name}</th>'
         + "".join(f'<td class="number">{each.get(name, "")}</td>' for each in columns.values())
-        + f'<td class="meaning">{meaning}</td></tr>\n'
-        for name, meaning in FIGURES.items()
-        if any(name in each for each in columns.values())
+        + "</tr>\n"
+        for name in shown
     )
-    head = f"<thead><tr><td></td>{heads}<td></td></tr></thead>"
-    return f'<table class="scores">{head}<tbody>\n{"".join(rows)}</tbody></table>'
+    head = f"<thead><tr><td></td>{heads}</tr></thead>"
+    return f'<table class="scores">{head}<tbody>\n{"".join(rows)}</tbody></table>{glossary(shown.items())}'
 
 
 def _of_event(scores: ClassScores) -> str:
@@ -76,6 +80,7 @@ def _of_event(scores: ClassScores) -> str:
         ),
     )
     return "\n".join(
-        f'<div class="chart"><h3>{title}</h3>{words(note)}<div>{chart}<div>{listed}</div></div></div>'
+        f'<div class="chart"><h3>{title}</h3>{words(note)}'
+        f"<div>{chart}<div>{listed}</div></div></div>"
         for title, note, chart, listed in parts
     )
