@@ -4,6 +4,9 @@ from rulecraft.data.files.reading import read_table as read_table
 from rulecraft.database.learn.tables import database_table as database_table
 from rulecraft.errors import RulecraftError as RulecraftError
 from rulecraft.errors import RulecraftWarning as RulecraftWarning
+from rulecraft.exporters.code.c.source import to_c as to_c
+from rulecraft.exporters.code.java.source import to_java as to_java
+from rulecraft.exporters.code.javascript.module import to_javascript as to_javascript
 from rulecraft.exporters.code.python.module import to_python as to_python
 from rulecraft.exporters.latex import to_latex as to_latex
 from rulecraft.exporters.pictures.dot import to_dot as to_dot

@@ -1,287 +1,185 @@
-"""A model as if/else code in any language. A subclass of `Writer` spells the statements.
+"""What a language must spell for a model to be written in it. functions.py does the writing."""
 
-A tree gets a function for each output, simplified for that output. A forest gets a function for
-each tree, which gives the leaf's rule id and values, and functions that combine those.
-"""
-
-import re
-import unicodedata
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
-from typing import NamedTuple, cast
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import ClassVar, Literal, NamedTuple
 
 from attrs import frozen
 
-from rulecraft.exporters.lowering import Branches, Membership, Test, lower, opposite
-from rulecraft.model.arithmetic import Arithmetic
-from rulecraft.model.forest import Forest, Model, require_model, scores_of
-from rulecraft.model.nodes import Leaf
-from rulecraft.model.outputs import Answer, Computed, Output, Prediction, Probability, RuleId
+from rulecraft.exporters.lowering import Test
+from rulecraft.model.forest import Model
 from rulecraft.model.schema import Category, Column, Label, Value
-from rulecraft.model.simplify import simplified
-from rulecraft.model.tree import Tree
 
 Lines = list[str]
+# An expression, or the items of an array or a record.
+Code = str | Sequence["Code"]
 
 INDENT = "    "
-LEAF = tuple[float, ...]
+# The function that visits all of a forest's trees, and the field of a leaf that is added up.
+LEAVES, VALUE = "_leaves_of", "value"
 
-# More cases than this, in a row on one column and each with a bare answer, become a lookup.
-_MOST_CASES_TESTED = 8
-_LONGEST_NAME = 30
+
+@frozen
+class Array:
+    """A fixed number of items of one kind. C needs the `name`."""
+
+    name: str
+    item: "Kind"
+    length: int
+
+
+@frozen
+class Record:
+    """Several answers that one walk down a tree gives."""
+
+    name: str
+    fields: Mapping[str, "Kind"]
+
+
+# The type of a value in exported code.
+Kind = Literal["label", "number", "id", "text"] | Array | Record
+
+
+def by_class(leaf: Kind) -> bool:
+    """Whether a forest's leaves of this kind have a value for each class."""
+    return isinstance(leaf.fields[VALUE] if isinstance(leaf, Record) else leaf, Array)
 
 
 class Function(NamedTuple):
-    """It takes a row or, if it is one of a forest's trees, the values of some `columns`."""
+    """It takes a row or, if it is only a piece of the model, the values of some `columns`.
+
+    The name is as Python writes it, so a private one starts with an underscore.
+    """
 
     name: str
     summary: str
-    gives: object  # the type of its result, as Python writes it
+    gives: Kind
     body: Lines
     columns: Sequence[Column] | None = None
+
+    @property
+    def is_public(self) -> bool:
+        return not self.name.startswith("_")
 
 
 class Entry(NamedTuple):
     """One key of a lookup. None is the key of missing values."""
 
     key: Category | None
-    answer: Answer
+    answer: Code
     comment: str
 
 
-class Term(NamedTuple):
-    """An expression or, until a sum takes it in, `value[k]` of the leaf reached in a `tree`."""
+class Run(NamedTuple):
+    """Terms of a sum: value k of the `leaves` that some `trees` reached, which are of a kind."""
 
-    code: str = ""
-    compound: bool = False
-    tree: int | None = None
-    k: int = 0
-
-
-@frozen
-class _RuleAndValue(RuleId):
-    def answer(self, tree: Tree, leaf: Leaf, rule: int) -> Answer:
-        return rule, *leaf.value
+    leaf: Kind
+    k: int
+    trees: range
 
 
 class Writer(ABC):
-    """`variables` has the identifier of each tested column."""
+    """Spells statements, and keeps the `functions` that are defined, each before its callers.
 
-    def __init__(self, model: Model, reserved: Collection[str]) -> None:
-        require_model(model)
-        self.model = model
-        self.variables = variable_names((column.name for column in model.tested_columns), reserved)
+    `variables` has the identifier of each tested column. `columns` has those that a row must hold.
+    """
+
+    # In tests and numbers. A tree that has more is written as several functions.
+    longest_function: ClassVar[float] = inf
+
+    def __init__(self, model: Model, variables: Mapping[str, str]) -> None:
+        self.model, self.variables = model, variables
+        self.functions: list[Function] = []
+        self.columns: Sequence[Column] = ()
+
+    def define(self, function: Function) -> None:
+        self.functions.append(function)
+
+    def from_the_top(self) -> list[Function]:
+        """The functions in the order for reading: callers first, and the trees last."""
+        public = [each for each in self.functions if each.is_public]
+        private = [each for each in self.functions if not each.is_public]
+        steps = [each for each in private if each.columns is None]
+        return [*public, *reversed(steps), *(each for each in private if each.columns is not None)]
+
+    def identifier(self, name: str) -> str:
+        """One of the export's own names, given as Python writes it."""
+        return name
 
     @abstractmethod
     def literal(self, value: Value) -> str: ...
+
+    def label(self, label: Label) -> str:
+        return self.literal(label)
 
     @abstractmethod
     def test(self, test: Test, indent: str) -> str: ...
 
     @abstractmethod
-    def read(self, column: Column, used: bool) -> Lines:
-        """Set a column's variable from the row. One that is not used is only checked."""
+    def call(self, function: str, columns: Sequence[Column] | None = None) -> str:
+        """An expression that calls a function defined earlier."""
 
     @abstractmethod
-    def if_then(self, indent: str, test: str, body: Lines) -> Lines: ...
+    def item(self, array: str, index: int | str) -> str: ...
 
     @abstractmethod
-    def give(self, indent: str, result: str | Sequence[str], comment: str = "") -> Lines:
-        """Return an expression, or a tuple of several."""
+    def field(self, code: str, record: Record, name: str) -> str: ...
+
+    def product(self, left: str, right: str) -> str:
+        return f"{left} * {right}"
+
+    def read(self, column: Column) -> Lines:
+        """Set a column's variable from the row, unless the row's own fields are tested."""
+        return []
 
     @abstractmethod
-    def look_up(
-        self, indent: str, column: Column, entries: Sequence[Entry], gives: object
-    ) -> Lines:
-        """Return the answer for the column's value, if it is one of the keys."""
+    def if_then(self, indent: str, tests: Sequence[str], body: Lines) -> Lines:
+        """Run the body if all the tests pass."""
 
     @abstractmethod
-    def call(self, name: str, function: str, arguments: Sequence[str]) -> Lines:
-        """Name the result of `_scores`, or of the arithmetic: `_add`, `_exp` or `max`."""
+    def give(self, indent: str, kind: Kind, result: Code, comment: str = "") -> Lines: ...
+
+    def look_up(self, indent: str, column: Column, entries: Sequence[Entry], kind: Kind) -> Lines:
+        """Return the answer for the column's value, if it is a key. Nothing, to test each."""
+        return []
 
     @abstractmethod
-    def vote(self, labels: Sequence[Label], merits: Sequence[str]) -> tuple[Lines, str]:
-        """Statements, and then an expression for the first label with the largest merit."""
+    def name(self, variable: str, kind: Kind, value: Code) -> Lines:
+        """Give a name to a value."""
+
+    def start_sum(self, variable: str, kind: Kind, value: Code) -> Lines:
+        """Give a name to a number, or an array of them, that will be added to."""
+        return self.name(variable, kind, value)
 
     @abstractmethod
-    def leaves(self, calls: Sequence[tuple[str, Sequence[str]]]) -> Lines:
-        """Return a list of what these functions give for these arguments."""
+    def statement(self, indent: str, code: str, comment: str = "") -> Lines: ...
 
     @abstractmethod
-    def rule_ids(self) -> Lines:
-        """Return the first item of each of `_leaves(row)`."""
+    def add(self, variable: str, terms: Sequence[str], run: Run | None) -> Lines:
+        """Name the sum of the terms and then the run, added from left to right."""
 
     @abstractmethod
-    def fetch_leaves(self) -> Lines:
-        """Call `_leaves(row)`, for `leaf_values` to read."""
+    def exp(self, variable: str, power: str) -> Lines: ...
 
     @abstractmethod
-    def leaf_values(self, k: int, trees: range) -> str:
-        """Arguments for `_add`: `value[k]` of the leaf reached in each of these trees."""
+    def maximum(self, variable: str, terms: Sequence[str]) -> Lines: ...
 
-    def functions(self) -> Iterator[Function]:
-        model, classes = self.model, self.model.classes
-        body = self._tree_body if isinstance(model, Tree) else self._forest_body
-        label = type(classes[0]) if classes else float
-        summary = f"The {'label' if classes else 'number'} that the model gives the row."
-        yield Function("predict", summary, label, body(Prediction(), label))
-        if classes:
-            summary = "The probability of each class, in the order of CLASSES."
-            yield Function("predict_proba", summary, LEAF, body(Probability(), LEAF))
-        if isinstance(model, Tree):
-            summary = "The id of the rule that decides the row."
-            yield Function("rule_id", summary, int, body(RuleId(), int))
-        else:
-            yield from self._forest_functions(model)
+    @abstractmethod
+    def either(self, test: str, then: str, otherwise: str) -> str: ...
 
-    def _tree_body(self, output: Output, gives: object) -> Lines:
-        (tree,) = simplified(self.model, output).trees
-        return [*self._reads(tree), *self._statements(lower(tree, output), gives, INDENT)]
+    @abstractmethod
+    def vote(self, merits: Sequence[str]) -> tuple[Lines, str]:
+        """Statements, and then an expression for the first class with the largest merit."""
 
-    def _reads(self, small: Model) -> Lines:
-        used = {column.name for column in small.tested_columns}
-        columns = sorted(self.model.tested_columns, key=lambda column: column.name not in used)
-        return [line for column in columns for line in self.read(column, column.name in used)]
+    @abstractmethod
+    def give_leaves(self, leaves: Array, trees: Sequence[Function]) -> Lines:
+        """Return what each of these functions gives."""
 
-    def _statements(self, branches: Branches, gives: object, indent: str) -> Lines:
-        cases, answer, comment, _ = branches
-        if gives is bool and cases and not cases[-1][1].cases and cases[-1][1].answer != answer:
-            # The last test only picks True or False, so it is the answer itself.
-            *cases, (test, then) = cases
-            ends = {then.answer: then.support, answer: comment}
-            both = "; ".join(f"{truth}: {ends[truth]}" for truth in (True, False) if ends[truth])
-            ending = self.give(
-                indent, self.test(test if then.answer else opposite(test), indent), both
-            )
-        elif isinstance(answer, tuple):
-            ending = self.give(indent, list(map(self.literal, answer)), comment)
-        else:
-            ending = self.give(indent, self.literal(answer), comment)
-        lines: Lines = []
-        many = len(cases) > _MOST_CASES_TESTED
-        for name, alike in groupby(cases, _looked_up_column) if many else [(None, cases)]:
-            run = list(alike)
-            if name is not None and len(run) > _MOST_CASES_TESTED:
-                entries = [
-                    Entry(key, then.answer, then.support)
-                    for test, then in run
-                    for key in cast(Membership, test).listed
-                ]
-                lines += self.look_up(indent, run[0][0].column, entries, gives)
-                continue
-            for test, then in run:
-                code = self.test(test, indent)
-                lines += self.if_then(indent, code, self._statements(then, gives, indent + INDENT))
-        return lines + ending
+    @abstractmethod
+    def fetch_leaves(self, leaves: Array) -> Lines:
+        """Call `_leaves_of(row)`, for a Run to read."""
 
-    def _forest_body(self, output: Output, gives: object) -> Lines:
-        assert isinstance(output, Computed)
-        model, steps = self.model, _Steps(self)
-        scores = [Term(f"scores[{k}]") for k in range(model.combination.n_scores(model.schema))]
-        parts = [term.code for term in output.of_scores(model, scores, steps.arithmetic)]
-        ending = self.give(INDENT, parts if gives == LEAF else parts[0])
-        return [*self.call("scores", "_scores", ["row"]), *steps.lines, *ending]
-
-    def _forest_functions(self, forest: Forest) -> Iterator[Function]:
-        summary = "The id of the rule in each tree."
-        yield Function("rule_id", summary, tuple[int, ...], self.rule_ids())
-
-        steps = _Steps(self)
-        sums = scores_of(forest, lambda i, k: Term(tree=i, k=k), steps.arithmetic)
-        ending = self.give(INDENT, [each.code for each in sums])
-        body = [*self.fetch_leaves(), *steps.lines, *ending]
-        summary = f"The {'sums' if forest.combination.adds else 'means'} of the trees' values."
-        yield Function("_scores", summary, LEAF, body)
-
-        small, output = simplified(forest, RuleId()), _RuleAndValue()
-        trees = {f"_tree_{number}": tree for number, tree in enumerate(small.trees, 1)}
-        calls = [
-            (name, [self.variables[column.name] for column in tree.tested_columns])
-            for name, tree in trees.items()
-        ]
-        summary = "For each tree, the rule id and the values of the leaf that the row reaches."
-        yield Function("_leaves", summary, list[LEAF], [*self._reads(small), *self.leaves(calls)])
-        for name, tree in trees.items():
-            body = self._statements(lower(tree, output), LEAF, INDENT)
-            yield Function(name, "", LEAF, body, tree.tested_columns)
-
-
-def _looked_up_column(case: tuple[Test, Branches]) -> str | None:
-    """The column, if the case sends some listed categories straight to an answer."""
-    test, then = case
-    is_list = isinstance(test, Membership) and not test.negated
-    return test.column.name if is_list and not then.cases else None
-
-
-class _Steps:
-    """Arithmetic that writes a statement for each long or shared result, and names it."""
-
-    def __init__(self, writer: Writer) -> None:
-        self.writer, self.counts = writer, Counter[str]()
-        self.lines: Lines = []
-        self.arithmetic = Arithmetic[Term](
-            number=lambda number: Term(writer.literal(float(number))),
-            add=self._add,
-            subtract=lambda a, b: _infix(a, "-", b),
-            multiply=lambda a, b: _infix(a, "*", b),
-            divide=lambda a, b: _infix(a, "/", b),
-            exp=lambda power: self._call("power", "_exp", [power.code]),
-            maximum=lambda terms: self._call("top", "max", [term.code for term in terms]),
-            vote=self._vote,
-        )
-
-    def _add(self, terms: Sequence[Term]) -> Term:
-        trees = [term.tree for term in terms if term.tree is not None]
-        arguments = [term.code for term in terms if term.tree is None]
-        if not trees and len(terms) <= 2:
-            return _infix(terms[0], "+", terms[1]) if terms[1:] else terms[0]
-        if trees:
-            # A sum's trees are evenly spaced, and only its base comes before them.
-            run = range(trees[0], trees[-1] + 1, trees[1] - trees[0] if trees[1:] else 1)
-            arguments.append(self.writer.leaf_values(terms[-1].k, run))
-        return self._call("total", "_add", arguments)
-
-    def _vote(self, labels: Sequence[Label], merits: Sequence[Term]) -> Term:
-        lines, code = self.writer.vote(labels, [merit.code for merit in merits])
-        self.lines += lines
-        return Term(code)
-
-    def _call(self, stem: str, function: str, arguments: Sequence[str]) -> Term:
-        self.counts[stem] += 1
-        name = f"{stem}_{self.counts[stem]}"
-        self.lines += self.writer.call(name, function, arguments)
-        return Term(name)
-
-
-def _infix(left: Term, operator: str, right: Term) -> Term:
-    operands = (f"({term.code})" if term.compound else term.code for term in (left, right))
-    return Term(f" {operator} ".join(operands), compound=True)
-
-
-def variable_names(names: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
-    """A distinct identifier for each column, as near to its name as may be.
-
-    >>> list(variable_names(["SalePrice", "class", "2nd pay", "a b", "a_b"], ["class"]).values())
-    ['sale_price', 'class_', 'column_2nd_pay', 'a_b', 'a_b_2']
-    """
-    variables: dict[str, str] = {}
-    taken: set[str] = set()
-    for name in names:
-        stem = _stem(name)
-        variable, count = stem + "_" * (stem in reserved), 1
-        while variable in taken:
-            count += 1
-            variable = f"{stem}_{count}"
-        taken.add(variable)
-        variables[name] = variable
-    return variables
-
-
-def _stem(name: str) -> str:
-    # Python folds identifiers to NFKC, so two that differ only before folding would be one.
-    words = unicodedata.normalize("NFKC", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
-    letters = "".join(c if c.isalnum() and f"_{c}".isidentifier() else " " for c in words)
-    stem = "_".join(letters.split())[:_LONGEST_NAME]
-    return (stem if stem.isidentifier() else f"column_{stem}").rstrip("_")
+    @abstractmethod
+    def give_rule_ids(self, ids: Array, leaves: Array) -> Lines:
+        """Return the rule id in each of `_leaves_of(row)`."""

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import sympy
 
 from rulecraft.exporters import sympy_parts as parts
+from rulecraft.exporters.code.names import variable_names
 from rulecraft.exporters.code.python.text import KEYWORDS, fits, literal
-from rulecraft.exporters.code.writer import INDENT, variable_names
+from rulecraft.exporters.code.writer import INDENT
 from rulecraft.exporters.sympy.lambdify import Expression
 
 _PARTS, _ISNAN = parts.__name__, "sympy.codegen.cfunctions"

@@ -9,7 +9,7 @@ from rulecraft.model.arithmetic import EXP_LIMIT
 from rulecraft.model.cells import READERS
 
 IMPORTS = {
-    "collections.abc": ("Mapping",),
+    "collections.abc": ("Mapping", "Sequence"),
     "datetime": ("date", "datetime", "timedelta"),
     "decimal": ("Decimal",),
     "math": ("exp", "isnan", "nan"),

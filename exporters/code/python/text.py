@@ -1,10 +1,13 @@
 """Literals, names and lines of Python, as `ruff format` would leave them."""
 
 import keyword
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 
-from rulecraft.exporters.code.writer import INDENT
+from toolz import concat
+
+from rulecraft.exporters.code.writer import INDENT, Code
 from rulecraft.model.schema import Value
 
 # Linters take a lone "l" for the digit.
@@ -12,6 +15,8 @@ KEYWORDS = (*keyword.kwlist, "l")
 
 _WIDTH = 88
 _HANDS_OFF = "  # fmt: skip"
+_GUARDED = re.compile(r"(\w+ is not None) and (.+)")
+_BRACKETED = re.compile(r"^ *\(|[)}]$")
 
 
 def literal(value: Value) -> str:
@@ -58,11 +63,52 @@ def listed(indent: str, opening: str, entries: Iterable[str], closing: str) -> l
     return [*lines, indent + closing + ("" if all(map(fits, lines)) else _HANDS_OFF)]
 
 
-def tuple_statement(indent: str, opening: str, items: Sequence[str]) -> list[str]:
-    """A statement that ends in a tuple."""
-    if len(items) == 1:
-        return [statement(indent, f"{opening}({items[0]},)")]
-    return bracketed(indent, opening + "(", items, ")")
+def flat(value: Code) -> str:
+    """An expression, or a tuple on one line."""
+    if isinstance(value, str):
+        return value
+    return f"({', '.join(map(flat, value))}{',' * (len(value) == 1)})"
+
+
+def with_value(indent: str, opening: str, value: Code) -> list[str]:
+    """A statement that ends in an expression or a tuple."""
+    line = indent + opening + flat(value)
+    if fits(line):
+        return [line]
+    if isinstance(value, str) or len(value) == 1:
+        return [line + _HANDS_OFF]
+    return listed(indent, opening + "(", concat(_item(indent + INDENT, x) for x in value), ")")
+
+
+def _item(indent: str, value: Code) -> list[str]:
+    """The lines of one item in a tuple that takes several."""
+    if isinstance(value, str) or len(value) < 2 or fits(f"{indent}{flat(value)},"):
+        return [f"{flat(value)},"]
+    return ["(", *(f"{INDENT}{flat(each)}," for each in value), "),"]
+
+
+def condition(indent: str, tests: Sequence[str]) -> list[str]:
+    """The head of an `if` that needs all of these tests to pass."""
+    if len(tests) == 1:
+        return [statement(indent, f"if {tests[0]}:")]
+    first, *others = concat(map(_operands, tests))
+    parts = [first, *(f"and {test}" for test in others)]
+    if fits(line := f"{indent}if {' '.join(parts)}:"):
+        return [line]
+    inner = indent + INDENT
+    together = inner + " ".join(parts)
+    lines = [together] if fits(together) else [inner + part for part in parts]
+    # Of two operands, a formatter would break inside the brackets of one.
+    is_stable = not (len(parts) == 2 and _BRACKETED.search(together))
+    is_stable &= together.isascii() and all(map(fits, lines))
+    return [f"{indent}if (", *lines, f"{indent}):{'' if is_stable else _HANDS_OFF}"]
+
+
+def _operands(test: str) -> Sequence[str]:
+    """A test as operands of `and`."""
+    if guarded := _GUARDED.fullmatch(test):
+        return guarded.groups()
+    return [f"({test})" if " or " in test else test]
 
 
 def commented(indent: str, lines: list[str], comment: str) -> list[str]:

@@ -16,7 +16,14 @@ from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.tree import Tree
 from tests.exporters.models import balanced, chain, leaf, multiway, split, stump
-from tests.random_models import random_forest, random_model, random_rows, random_tree, records
+from tests.random_models import (
+    random_forest,
+    random_model,
+    random_rows,
+    random_scorecard,
+    random_tree,
+    records,
+)
 from tests.tables import CREDIT
 
 NOON = datetime(2024, 1, 2, 12)
@@ -178,6 +185,7 @@ def folder(tmp_path_factory):
     wide = random_forest(1, style="mean", n_trees=1, n_leaves=3)
     models = [
         *map(random_model, range(90)),
+        *map(random_scorecard, range(40)),
         *STUMPS.values(),
         *(evolve(t, schema=evolve(t.schema, classes=(False, True))) for t in STUMPS.values()),
         stump(wordy, Groups(wordy.name, (long[:25], long[25:]), 0, 1), classes=long[3:5]),

@@ -1,0 +1,1 @@
+"""What JavaScript, Java and C spell alike."""
