@@ -1,6 +1,7 @@
 """Rows on which an export differs from its model, over random models. The target is none.
 
 Run `python -m benchmarks.exactness`. PostgreSQL and MySQL need the servers of .ci/servers.
+JavaScript, Java and C need node, a JDK and cc.
 """
 
 import argparse
@@ -14,7 +15,8 @@ from rulecraft.support.listings import Listing
 from tests import engines
 from tests.proof.exactness import in_process, in_table, measure
 
-TARGETS = ("python", "sympy", *engines.ALL)
+CODE = ("python", "javascript", "java", "c", "sympy")
+TARGETS = (*CODE, *engines.ALL)
 COUNTS = ("models", "rows", "witnesses", "skipped", "mismatches", "failures")
 
 
@@ -27,7 +29,7 @@ def main():
     lines = []
     for target in options.targets:
         with ExitStack() as stack:
-            if target in ("python", "sympy"):
+            if target in CODE:
                 run = partial(in_process, target)
             else:
                 folder = Path(stack.enter_context(TemporaryDirectory()))

@@ -26,12 +26,13 @@ from rulecraft.exporters.code.writer import (
     Record,
     Writer,
 )
-from rulecraft.exporters.lowering import lower, lower_rule
+from rulecraft.exporters.lowering import lower, lower_rule, opposite
 from rulecraft.model.arithmetic import SUM_GROUP, Arithmetic, total
 from rulecraft.model.forest import Forest, Model, scores_of
 from rulecraft.model.nodes import Leaf
 from rulecraft.model.outputs import Answer, Computed, Output, Prediction, Probability, RuleId
-from rulecraft.model.schema import Schema
+from rulecraft.model.reasons import Reasons
+from rulecraft.model.schema import Column, Schema
 from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.simplify import simplified
 from rulecraft.model.stats import Stats
@@ -56,6 +57,8 @@ def write(writer: Writer, outputs: Sequence[Output]) -> None:
 def _kind(model: Model, output: Output) -> Kind:
     if isinstance(output, Probability):
         return Array("probabilities", "number", len(model.classes))
+    if isinstance(output, Reasons):
+        return Array("reasons", "text", output.top)
     if isinstance(output, RuleId):
         return "id" if isinstance(model, Tree) else Array("rule_ids", "id", len(model.trees))
     return "label" if model.classes else "number"
@@ -64,14 +67,16 @@ def _kind(model: Model, output: Output) -> Kind:
 def _summary(model: Model, output: Output) -> str:
     if isinstance(output, Probability):
         return "The probability of each class, in the order of CLASSES."
+    if isinstance(output, Reasons):
+        return f"The row's main reasons, the strongest first: at most {output.top}."
     if isinstance(output, RuleId):
         where = "that decides the row" if isinstance(model, Tree) else "in each tree"
         return f"The id of the rule {where}."
     return f"The {'label' if model.classes else 'number'} that the model gives the row."
 
 
-def _reads(writer: Writer) -> Lines:
-    return list(concat(map(writer.read, writer.columns)))
+def _reads(writer: Writer, columns: Sequence[Column] | None = None) -> Lines:
+    return list(concat(map(writer.read, writer.columns if columns is None else columns)))
 
 
 @frozen(kw_only=True)
@@ -100,8 +105,9 @@ def _as_one(name: str, parts: dict[str, tuple[Output, Kind]]) -> tuple[Output, K
 
 def _tree(writer: Writer, tree: Tree, outputs: Sequence[Output]) -> list[Lines]:
     output, kind = _as_one("rule", {each.name: (each, _kind(tree, each)) for each in outputs})
-    # No two leaves share an id, so that alone says what can be merged.
-    small = simplified(tree, RuleId() if RuleId() in outputs else output)
+    # Reasons go by rule id, and no two leaves that keep their ids can be merged.
+    by_id = any(isinstance(each, RuleId | Reasons) for each in outputs)
+    small = simplified(tree, RuleId() if by_id else output)
     writer.columns = small.tested_columns
     body = [*_reads(writer), *statements(writer, lower(small, output), kind)]
     if not isinstance(kind, Record):
@@ -150,14 +156,38 @@ def _scorecard(writer: Writer, card: Scorecard, outputs: Sequence[Output]) -> li
         groups = []
         for number, rules in enumerate([first, *others], 1):
             body = _points(writer, base if number == 1 else (0.0,) * len(base), rules)
-            names = {condition.column for rule in rules for condition in rule.conditions}
-            columns = [column for column in writer.columns if column.name in names]
-            groups.append(Function(f"_points_{number}", "", kind, body, columns))
+            groups.append(Function(f"_points_{number}", "", kind, body, _tested_by(writer, rules)))
             writer.define(groups[-1])
         leaves = _define_leaves(writer, groups, "The points from each group of rules.")
         sums = [[_leaf_value(i, k) for i in range(len(groups))] for k in range(len(base))]
         _define_sums(writer, leaves, lambda using: [total(terms, using) for terms in sums])
-    return [_from_scores(writer, cast(Computed, each)) for each in outputs]
+    return [
+        _reasons(writer, each) if isinstance(each, Reasons) else _from_scores(writer, each)
+        for each in outputs
+    ]
+
+
+def _reasons(writer: Writer, reasons: Reasons) -> Lines:
+    schema, kind = writer.model.schema, cast(Array, _kind(writer.model, reasons))
+    if not reasons.ranked:
+        return writer.give(INDENT, kind, [])
+    start, note, result = writer.collect(kind)
+    lines = [*_reads(writer, _tested_by(writer, [each.rule for each in reasons.ranked])), *start]
+    for reason in reasons.ranked:
+        tests, unless = lower_rule(reason.rule.conditions, schema), not reason.met
+        if unless and len(tests) == 1:
+            tests, unless = (opposite(tests[0]),), False
+        code = note.format(writer.literal(reason.text))
+        body = writer.statement(INDENT * 2, code, f"rule {reason.rule.id}")
+        lines += writer.if_then(
+            INDENT, [writer.test(t, INDENT * 2) for t in tests], body, unless=unless
+        )
+    return lines + writer.give(INDENT, kind, result)
+
+
+def _tested_by(writer: Writer, rules: Sequence[CardRule]) -> list[Column]:
+    names = {condition.column for rule in rules for condition in rule.conditions}
+    return [column for column in writer.columns if column.name in names]
 
 
 def _points(writer: Writer, start: Sequence[float], rules: Sequence[CardRule]) -> Lines:
@@ -209,7 +239,8 @@ def _define_scores(writer: Writer, body: Lines) -> None:
     writer.define(Function(f"_{variable}_of", summary, _scores_kind(model), body))
 
 
-def _from_scores(writer: Writer, output: Computed) -> Lines:
+def _from_scores(writer: Writer, output: Output) -> Lines:
+    assert isinstance(output, Computed)
     model, steps, (variable, scores) = writer.model, Steps(writer), _score_variables(writer)
     kind, call = _kind(model, output), writer.call(f"_{variable}_of")
     result = _code(kind, output.of_scores(model, list(map(Term, scores)), steps.arithmetic))

@@ -22,7 +22,7 @@ LEAVES, VALUE = "_leaves_of", "value"
 
 @frozen
 class Array:
-    """A fixed number of items of one kind. C needs the `name`."""
+    """A fixed number of items of one kind, or up to that many texts. C needs the `name`."""
 
     name: str
     item: "Kind"
@@ -134,8 +134,10 @@ class Writer(ABC):
         return []
 
     @abstractmethod
-    def if_then(self, indent: str, tests: Sequence[str], body: Lines) -> Lines:
-        """Run the body if all the tests pass."""
+    def if_then(
+        self, indent: str, tests: Sequence[str], body: Lines, *, unless: bool = False
+    ) -> Lines:
+        """Run the body if all the tests pass, or `unless` they do."""
 
     @abstractmethod
     def give(self, indent: str, kind: Kind, result: Code, comment: str = "") -> Lines: ...
@@ -171,6 +173,10 @@ class Writer(ABC):
     @abstractmethod
     def vote(self, merits: Sequence[str]) -> tuple[Lines, str]:
         """Statements, and then an expression for the first class with the largest merit."""
+
+    @abstractmethod
+    def collect(self, reasons: Array) -> tuple[Lines, str, str]:
+        """Statements that start a list of reasons, one that adds {} to it, and its first few."""
 
     @abstractmethod
     def give_leaves(self, leaves: Array, trees: Sequence[Function]) -> Lines:

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 _QUERY = "sql with --table"
 # The options that each form of export takes.
 _OPTIONS = {
-    "python": (),
+    "python": ("answer", "reasons"),
+    "javascript": ("answer", "reasons"),
+    "java": ("answer", "reasons", "name"),
+    "c": ("answer", "reasons", "name"),
     "sql": ("dialect", "answer", "label", "tree"),
     _QUERY: ("dialect", "table", "view", "replace", "keep", "prefix", "reasons"),
     "sympy": ("answer", "label"),
@@ -25,6 +28,7 @@ _OPTIONS = {
     "svg": ("tree",),
     "dbt": ("dialect", "keep", "prefix", "reasons"),
 }
+_LANGUAGES = ("python", "javascript", "java", "c")
 _ALL_OPTIONS = tuple(unique(concat(_OPTIONS.values())))
 _TARGETS = [form for form in _OPTIONS if form != _QUERY]
 
@@ -45,30 +49,50 @@ def export(
     ),
     prefix: str | None = flag("Put this before the names of the SELECT's outputs.", "TEXT"),
     reasons: int | None = flag("Also give each row's main reasons, up to this many.", "N"),
-    answer: str | None = flag(
-        "What an expression gives: `prediction` (default), `probability` or `rule_id`.", "KIND"
+    answer: list[str] | None = flag(
+        "`prediction`, `probability` or `rule_id`. An expression gives one, by default the first. "
+        "Code gives all, or only those named: repeat the flag for several.",
+        "KIND",
+    ),
+    name: str | None = flag(
+        "The Java class, with any package: by default the output file's name. "
+        "In C, the prefix of its names: by default `rules`.",
+        "NAME",
     ),
     label: str | None = flag("The class, for `--answer probability`.", "CLASS"),
     tree: int | None = flag("A forest's tree, from 0: to draw, or for its rule id in SQL.", "N"),
     output: OutputPath = None,
 ) -> None:
-    """Write a model as Python, SQL, a dbt macro, sympy, LaTeX or a picture.
+    """Write a model as Python, JavaScript, Java, C, SQL, a dbt macro, sympy, LaTeX or a picture.
 
     For example: `rulecraft export m.json --to sql --dialect postgres --table loans`
     """
     own = locals()
     check_choice("target", to, _TARGETS)
     form = _QUERY if to == "sql" and table is not None else to
-    given: dict[str, Any] = {name: own[name] for name in _ALL_OPTIONS if own[name] is not None}
+    given: dict[str, Any] = {key: own[key] for key in _ALL_OPTIONS if own[key] is not None}
     _check_options(form, given)
     loaded = rc.load(model)
-    if answer is not None:
-        given["output"] = given.pop("answer")
+    if answer is not None and form in _LANGUAGES:
+        given["outputs"] = given.pop("answer")
+    elif answer is not None:
+        given["output"], *others = given.pop("answer")
+        if others:
+            raise RulecraftError(f"--to {form} gives one --answer. Export again for another.")
+    if form == "java" and output is not None and output.suffix == ".java":
+        given["name"] = _class_name(name, output)
     if loaded.classes and label is not None:
         from rulecraft.cli.typed import typed_class
 
         given["label"] = typed_class(label, loaded.schema)
     emit(_exported(loaded, form, given), output)
+
+
+def _class_name(name: str | None, file: Path) -> str:
+    """javac takes a public class only from a file of the same name."""
+    if name is not None and (own := name.rpartition(".")[2]) != file.stem:
+        raise RulecraftError(f"Java needs the class {name!r} in a file named {own}.java.")
+    return name or file.stem
 
 
 def _check_options(form: str, given: dict[str, Any]) -> None:

@@ -14,7 +14,9 @@ def verify(
     model: ModelPath,
     data: OptionalDataPath = None,
     to: list[str] | None = flag(
-        "Check only this one of python, sympy, sqlite and duckdb. Can be repeated.", "TARGET"
+        "Check only this one of python, sympy, sqlite and duckdb; or javascript, java or c, which "
+        "need node, a JDK and cc. Can be repeated.",
+        "TARGET",
     ),
     database: str | None = flag(
         "Run the SQL here, read-only: `postgresql://...`, `mysql://...`, a SQLite or "
@@ -23,7 +25,7 @@ def verify(
     ),
     table: str | None = flag("Check every row of this table in the database.", "NAME"),
     file: Path | None = flag(
-        "Check this .sql or .py file, not fresh exports. A .py file is run.", "RULES"
+        "Check this .sql, .py, .mjs, .java or .c file, not fresh exports. Its code is run.", "RULES"
     ),
     dialect: str | None = flag("For a .sql file without `--database`: sqlite or duckdb.", "NAME"),
     answer: str | None = flag("Check only `prediction`, `probability` or `rule_id`.", "KIND"),

@@ -5,13 +5,14 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from rulecraft.data.conform import conform
 from rulecraft.data.inputs import as_table
 from rulecraft.data.table import Table
 from rulecraft.database.connect.connection import Connection, as_connection
 from rulecraft.errors import RulecraftError, check_choice
+from rulecraft.exporters.code.contents import stated_outputs
 from rulecraft.exporters.code.python.module import to_python
 from rulecraft.exporters.sql.dialects import dialect_named
 from rulecraft.exporters.sql.expression import to_sql
@@ -20,12 +21,14 @@ from rulecraft.exporters.sql.spelling import TableName, quote, quote_table
 from rulecraft.model import outputs as kinds
 from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.outputs import Output, OutputName, Probability, RuleId, outputs_of
-from rulecraft.model.reasons import MOST_REASONS, reason_outputs
+from rulecraft.model.reasons import reason_outputs
 from rulecraft.model.schema import Label
 from rulecraft.model.storage import read_model_file
 from rulecraft.proof.comparison import RowBatch, RowBatches, Run, batch_size, compare
 from rulecraft.proof.results import Check, Verification
-from rulecraft.proof.runners.python import attempt, in_python, records, run_module
+from rulecraft.proof.runners.programs.languages import LANGUAGES
+from rulecraft.proof.runners.programs.running import Language, in_language
+from rulecraft.proof.runners.python import in_python, run_module
 from rulecraft.proof.runners.sql.loading import on_file
 from rulecraft.proof.runners.sql.queries import (
     Query,
@@ -45,7 +48,10 @@ from rulecraft.proof.runners.sql.running import (
 from rulecraft.proof.witnesses import Row, chosen_witnesses, reachable_rules
 from rulecraft.support.atomic import FilePath
 
-TARGETS = ("python", "sympy", *EMBEDDED)
+# The others need a compiler or node.
+_DEFAULT_TARGETS = ("python", "sympy", *EMBEDDED)
+TARGETS = (*_DEFAULT_TARGETS, *LANGUAGES)
+_BY_ENDING = {ending: language for language in LANGUAGES.values() for ending in language.endings}
 
 # A query gives every output. Bare expressions each repeat the model, so only some are run.
 _MOST_EXPRESSIONS = 12
@@ -67,11 +73,12 @@ def verify(
 ) -> Verification:
     """Run a model's exports on rows at every edge of its rules, and on `data`, and compare.
 
-    The `targets` are "python", "sympy", "sqlite" and "duckdb": by default all four, but none if
-    there is a `connection` or a `file`. On a connection the SQL runs read-only, and also over
-    `table` if one is named. `file` is a .py or .sql file to check in place of fresh exports; a .py
-    file is run. `output`, with `label` for one class, narrows the check to one kind of output, and
-    `sample` to that many of the edge rows. `reasons` also checks that many in fresh Python and SQL;
+    The `targets` are by default "python", "sympy", "sqlite" and "duckdb", but none if there is a
+    `connection` or a `file`. "javascript", "java" and "c" need node, a JDK and cc (or $CC).
+    On a connection the SQL runs read-only, and also over `table` if one is named. `file` is a
+    file of SQL or of one of those languages to check in place of fresh exports; its code
+    is run. `output`, with `label` for one class, narrows the check to one kind of output, and
+    `sample` to that many of the edge rows. `reasons` also checks that many in fresh code and SQL;
     those that a file or a table gives are checked unasked.
 
     A CSV file is also loaded as SQLite and DuckDB would load it, and a table's own columns of
@@ -131,7 +138,7 @@ def _expression(model: Model, dialect: str, output: Output) -> str:
 
 def _targets(targets: Sequence[str] | None, all_by_default: bool) -> Sequence[str]:
     if targets is None:
-        return TARGETS if all_by_default else ()
+        return _DEFAULT_TARGETS if all_by_default else ()
     chosen = [targets] if isinstance(targets, str) else list(dict.fromkeys(targets))
     for target in chosen:
         check_choice("target", target, TARGETS)
@@ -186,7 +193,7 @@ class _Job:
             with embedded(target) as connection:
                 checks = self.sql_exports(connection, None)
             return checks + self._on_file(target, partial(self._query, target))
-        run = self._sympy() if target == "sympy" else self._python()
+        run = self._sympy() if target == "sympy" else self._code(target)
         return [compare(self.model, target, run)]
 
     def sql_exports(self, connection: Connection, table: str | None) -> list[Check]:
@@ -207,12 +214,13 @@ class _Job:
         self, path: Path, connection: Connection | None, dialect: str | None, table: str | None
     ) -> list[Check]:
         kind = path.suffix.lower()
-        if kind not in (".py", ".sql"):
-            raise RulecraftError(f"A rule file ends in .py or .sql, which {path.name!r} does not.")
-        if kind == ".py" and (connection or dialect):
-            raise RulecraftError("A .py file takes no connection or dialect.")
-        if kind == ".py":
-            return [compare(self.model, path.name, self._written_module(_read(path), path))]
+        if kind not in (".py", ".sql", *_BY_ENDING):
+            endings = f".py or .sql, or else {', '.join(_BY_ENDING)}"
+            raise RulecraftError(f"A rule file ends in {endings}, which {path.name!r} does not.")
+        if kind != ".sql":
+            if connection or dialect:
+                raise RulecraftError(f"A {kind} file takes no connection or dialect.")
+            return [compare(self.model, path.name, self._written_code(_read(path), path))]
         with ExitStack() as stack:
             connection = connection or stack.enter_context(embedded(_embedded_dialect(dialect)))
             query = partial(self._written_query, _read(path), connection.dialect)
@@ -249,15 +257,30 @@ class _Job:
             runs[f"{title} on the table"] = [on_table(model, connection, q, table) for q in queries]
         return [_worst(model, name, each) for name, each in runs.items()]
 
-    def _python(self) -> Run:
-        module = run_module(to_python(self.model), "<export>")
-        yield from in_python(self.model, module, self.with_reasons(), self.batches)
+    def _code(self, target: str) -> Run:
+        model, top = self.model, len(self.reasons)
+        if language := LANGUAGES.get(target):
+            yield from self._program(language, language.export(model, reasons=top))
+        else:
+            module = run_module(to_python(model, reasons=top), "<export>")
+            yield from in_python(model, module, self.with_reasons(), self.batches)
 
     def _sympy(self) -> Run:
         from rulecraft.proof.runners.sympy import exported, in_sympy
 
         some = [o for o in self.outputs if isinstance(o, RuleId) or o in self._as_expressions]
         yield from in_sympy(self.model, exported(self.model, some), self.batches)
+
+    def _program(self, language: Language, source: str) -> Run:
+        return in_language(language, self.model, source, self.with_reasons(), self.batches)
+
+    def _written_code(self, source: str, path: Path) -> Run:
+        """A file must give the outputs that its heading lists, and without one them all."""
+        names, top = stated_outputs(source)
+        kept = tuple(each for each in self.outputs if each.name in names) or self.outputs
+        job = evolve(self, outputs=kept, reasons=self.with_reasons(top)[len(self.outputs) :])
+        language = _BY_ENDING.get(path.suffix.lower())
+        yield from job._program(language, source) if language else job._written_module(source, path)
 
     def _written_module(self, source: str, path: Path) -> Run:
         module = run_module(source, str(path))
@@ -270,17 +293,7 @@ class _Job:
                 self.model, dict.fromkeys(given, module["expression"]), self.batches
             )
         else:
-            outputs = self.with_reasons(self._most_given(module.get("reasons")))
-            yield from in_python(self.model, module, outputs, self.batches)
-
-    def _most_given(self, reasons: object) -> int:
-        """The most reasons that a module's function gives any row, if it has that function."""
-        if not callable(reasons):
-            return 0
-        rows = (row for batch in self.batches() for row in records(self.model, batch.rows))
-        given = (attempt(reasons, row) for row in rows)
-        lengths = (len(each) for each in given if isinstance(each, list | tuple))
-        return min(max([1, *lengths]), MOST_REASONS)
+            yield from in_python(self.model, module, self.with_reasons(), self.batches)
 
     @property
     def _as_expressions(self) -> tuple[Output, ...]:

@@ -33,6 +33,12 @@ def export(tmp_path, monkeypatch):
     ("options", "expected"),
     [
         ("--to python", lambda: rc.to_python(TREE)),
+        ("--to javascript --reasons 2", lambda: rc.to_javascript(TREE, reasons=2)),
+        ("--to java --name a.B", lambda: rc.to_java(TREE, name="a.B")),
+        (
+            "--to c --answer rule_id --answer prediction",
+            lambda: rc.to_c(TREE, outputs=["prediction", "rule_id"]),
+        ),
         ("--to latex --answer rule_id", lambda: rc.to_latex(TREE, "rule_id")),
         ("--to dot", lambda: rc.to_dot(TREE)),
         ("--to svg", lambda: str(rc.to_svg(TREE))),
@@ -49,6 +55,11 @@ def export(tmp_path, monkeypatch):
 )
 def test_each_target_is_the_library_s_export(export, options, expected):
     assert export(options).rstrip("\n") == expected().rstrip("\n")
+
+
+def test_a_java_class_is_named_after_its_file(export, tmp_path):
+    export("--to java -o Credit.java")
+    assert (tmp_path / "Credit.java").read_text() == rc.to_java(TREE, name="Credit")
 
 
 def test_the_sympy_module_builds_the_exact_expression(export):
@@ -79,6 +90,10 @@ def test_a_label_is_read_as_the_classes_type(export, classes, text):
         ("--to sympy --answer probability", "as in --label b"),
         ("--to sympy --answer probability --label c", "Unknown label 'c'"),
         ("--to sympy --label a", "only with --answer probability"),
+        ("--to sympy --answer rule_id --answer prediction", "gives one --answer"),
+        ("--to java -o credit-rules.java", "cannot name the Java class.* --name"),
+        ("--to java --name a.B -o C.java", "in a file named B.java"),
+        ("--to c --name 2nd", "cannot start a name in C"),
         ("--to python -o m.json", "also an input"),
     ],
 )

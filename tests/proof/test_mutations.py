@@ -28,7 +28,7 @@ IN_PYTHON = {
     "a case-blind comparison": (r"home ==", "(home or '').lower() =="),
     "a comparison that trims": (r"home ==", "(home or '').rstrip() =="),
     "a changed probability": (r"0\.6875", "0.6875000000000001"),
-    "a changed rule id": (r"return 5", "return 4"),
+    "a changed rule id": (r", 5\)", ", 4)"),
     "swapped classes": (r'\("bad", "good"\)', '("good", "bad")'),
 }
 IN_SYMPY = {"a dropped guard": (r"isnan\(income\)", "False")}

@@ -30,8 +30,6 @@ from rulecraft.model.outputs import RuleId
 from rulecraft.model.schema import Category, Column, position
 from rulecraft.model.spellings import missing_numbers
 
-_LONGEST_TEST = text.WIDTH - len("if () {")
-
 
 class BraceWriter(Writer):
     """As it writes, it collects the names of the helpers that the code `needs`.
@@ -43,6 +41,8 @@ class BraceWriter(Writer):
     # Java's JIT leaves a method of over 8,000 bytes to the interpreter. Other compilers slow down.
     longest_function = 600
     equality: ClassVar[tuple[str, str]] = "==", "!="
+    # What stands between the brackets of an empty array.
+    no_items: ClassVar[str] = ""
 
     def __init__(self, model: Model, variables: Mapping[str, str]) -> None:
         super().__init__(model, variables)
@@ -136,15 +136,18 @@ class BraceWriter(Writer):
         column, negated = test.column, test.negated
         if cell_type(column) == "integer":
             members = tuple(map(int, members))
-        if len(members) <= MOST_MEMBERS_TESTED:
+        if len(members) == 1 or column.kind == "boolean" or self._fit(column, members, indent):
             each = (self.equals(column, member, negated) for member in members)
-            code = (" && " if negated else " || ").join(each)
-            if len(members) == 1 or column.kind == "boolean" or len(indent + code) < _LONGEST_TEST:
-                return code
+            return (" && " if negated else " || ").join(each)
         if (key := (column.name, members)) not in self._sets:
             name = f"{self.variables[column.name].upper().rstrip('_')}_{len(self._sets) + 1}"
             self._sets[key] = self.new_set(name, column, members)
         return "!" * negated + self._sets[key]
+
+    def _fit(self, column: Column, members: Sequence[Category], indent: str) -> bool:
+        """Whether a line has room to test each of the members in turn."""
+        tests = (f"!is({self.value(column)}, {self.literal(each)}) || " for each in members)
+        return len(members) <= MOST_MEMBERS_TESTED and len(indent + "".join(tests)) < text.WIDTH
 
     def item(self, array: str, index: int | str) -> str:
         return f"{array}[{index}]"
@@ -155,10 +158,13 @@ class BraceWriter(Writer):
     def statement(self, indent: str, code: str, comment: str = "") -> Lines:
         return text.commented(indent, [f"{indent}{code};"], comment)
 
-    def if_then(self, indent: str, tests: Sequence[str], body: Lines) -> Lines:
+    def if_then(
+        self, indent: str, tests: Sequence[str], body: Lines, *, unless: bool = False
+    ) -> Lines:
         if tests[1:]:
             tests = [f"({test})" if " || " in test else test for test in tests]
-        return [*text.filled(indent, "if (", tests, " &&", ") {"), *body, indent + "}"]
+        opening, closing = ("if (!(", ")) {") if unless else ("if (", ") {")
+        return [*text.filled(indent, opening, tests, " &&", closing), *body, indent + "}"]
 
     def give(self, indent: str, kind: Kind, result: Code, comment: str = "") -> Lines:
         return text.commented(indent, self._ending_in(indent, "return ", kind, result), comment)
@@ -189,10 +195,10 @@ class BraceWriter(Writer):
                 continue
             assert not isinstance(inner, str)
             before, after = self.brackets(inner, nested=True)
-            first, *others = self._items(inner, value) or [""]
+            first, *others = self._items(inner, value)
             items += [before + first, *others]
             items[-1] += after
-        return items
+        return items or [self.no_items]
 
     def add(self, variable: str, terms: Sequence[str], run: Run | None) -> Lines:
         trees = run.trees if run else range(0)

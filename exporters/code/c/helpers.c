@@ -52,3 +52,13 @@ static int first_largest(const double *numbers, int count) {
     }
     return first;
 }
+
+// Puts a reason in the first place that is free, if any is.
+static void note(const char **reasons, int count, const char *reason) {
+    for (int i = 0; i < count; i++) {
+        if (reasons[i] == NULL) {
+            reasons[i] = reason;
+            return;
+        }
+    }
+}

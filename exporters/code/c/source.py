@@ -13,13 +13,14 @@ from rulecraft.exporters.code.braces.columns import (
     unspellable,
 )
 from rulecraft.exporters.code.braces.writer import BraceWriter
-from rulecraft.exporters.code.contents import chosen_outputs, heading
+from rulecraft.exporters.code.contents import FUNCTIONS, chosen_outputs, heading
 from rulecraft.exporters.code.functions import write
 from rulecraft.exporters.code.helpers import helpers_in
 from rulecraft.exporters.code.names import in_ascii, variable_names
 from rulecraft.exporters.code.writer import INDENT, Array, Function, Kind, Lines, Record
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import OutputName
+from rulecraft.model.reasons import Reasons
 from rulecraft.model.schema import Category, Column, Label, Value, microseconds
 from rulecraft.model.text import show_value
 from rulecraft.support.options import as_typed
@@ -51,13 +52,19 @@ _EXACT_DOUBLES = """\
 #endif""".split("\n")  # noqa: SIM905
 
 
-def to_c(model: Model, *, name: str = "rules", outputs: Sequence[OutputName] | None = None) -> str:
+def to_c(
+    model: Model,
+    *,
+    name: str = "rules",
+    outputs: Sequence[OutputName] | None = None,
+    reasons: int = 0,
+) -> str:
     """The source of a C file with `rules_predict`, `rules_predict_proba` and `rules_rule_id`.
 
     Each takes a pointer to a `struct rules_row`, which has a field for each column. `name` takes
-    the place of "rules" in them all. `outputs` is as in `to_python`.
+    the place of "rules" in them all. `outputs` and `reasons` are as in `to_python`.
     """
-    chosen = chosen_outputs(model, outputs)
+    chosen = chosen_outputs(model, outputs, reasons)
     if not re.fullmatch(r"[A-Za-z]\w*", str(name), re.ASCII):
         raise RulecraftError(
             f"{name!r:.80} cannot start a name in C. "
@@ -95,6 +102,8 @@ def _includes(*headers: str) -> Lines:
 
 
 class _C(BraceWriter):
+    no_items = "NULL"
+
     def __init__(self, model: Model, prefix: str) -> None:
         super().__init__(model, field_names(model))
         self.prefix, self.missing = prefix, f"{prefix.upper()}_MISSING"
@@ -104,7 +113,7 @@ class _C(BraceWriter):
 
     def declarations(self) -> list[Lines]:
         prototypes = [
-            [f"// {each.summary.replace('CLASSES', self.class_array)}", f"{self._head(each)};"]
+            [f"// {self._summary(each)}", f"{self._head(each)};"]
             for each in self.functions
             if each.is_public
         ]
@@ -157,6 +166,10 @@ class _C(BraceWriter):
             "time": f"microseconds since 1970{zone}, or {self.missing}",
         }
         return f"{_quoted(column.name)}: {holds[cell_type(column)]}"
+
+    def _summary(self, function: Function) -> str:
+        padding = " The rest are NULL." * (function.name == FUNCTIONS[Reasons.name])
+        return function.summary.replace("CLASSES", self.class_array) + padding
 
     def _head(self, function: Function) -> str:
         name = self._function_name(function.name)
@@ -251,6 +264,10 @@ class _C(BraceWriter):
         depth = 2 if isinstance(kind, Array) else 1
         cast = "" if nested else f"({self._type(kind).rstrip()})"
         return cast + "{" * depth, "}" * depth
+
+    def collect(self, reasons: Array) -> tuple[Lines, str, str]:
+        note = self.helper("note", "found.of", str(reasons.length), "{}")
+        return self.name("found", reasons, []), note, "found"
 
     def new_array(self, variable: str, kind: Array) -> str:
         return self.declaration(variable, kind)

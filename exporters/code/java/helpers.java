@@ -142,11 +142,15 @@ private static Object cell(Map<String, ?> cells, String column) {
     if (value == null && !cells.containsKey(column)) {
         throw new IllegalArgumentException("The row lacks column \"" + column + "\".");
     }
-    return value instanceof Number && Double.isNaN(((Number) value).doubleValue()) ? null : value;
+    boolean isNaN = value instanceof Number && Double.isNaN(((Number) value).doubleValue());
+    return isNaN ? null : value;
 }
 
 private static boolean isMissing(Object value, String... gaps) {
     String text = value == null ? "" : value.toString().trim();
+    if (value instanceof Number && text.endsWith(".0")) {
+        text = text.substring(0, text.length() - 2);
+    }
     return text.isEmpty() || Arrays.asList(gaps).contains(text);
 }
 

@@ -38,7 +38,17 @@ _IMPORTS = {
     "java.math": ("BigDecimal",),
     "java.time": ("DateTimeException", "Instant", "LocalDateTime", "OffsetDateTime", "ZoneOffset"),
     "java.time.temporal": ("TemporalAccessor",),
-    "java.util": ("Arrays", "Collections", "Date", "HashSet", "List", "Locale", "Map", "Set"),
+    "java.util": (
+        "ArrayList",
+        "Arrays",
+        "Collections",
+        "Date",
+        "HashSet",
+        "List",
+        "Locale",
+        "Map",
+        "Set",
+    ),
     "java.util.regex": ("Pattern",),
 }
 _OWN_CLASSES = re.compile(
@@ -62,14 +72,18 @@ _FIELDS = {
 
 
 def to_java(
-    model: Model, *, name: str = "Rules", outputs: Sequence[OutputName] | None = None
+    model: Model,
+    *,
+    name: str = "Rules",
+    outputs: Sequence[OutputName] | None = None,
+    reasons: int = 0,
 ) -> str:
     """The source of a class with static `predict(row)`, `predictProba(row)` and `ruleId(row)`.
 
     `name` is the class's, after its package if it has one. A row is a `Row` with a field for each
-    column, or `Row.of(map)`. `outputs` is as in `to_python`.
+    column, or `Row.of(map)`. `outputs` and `reasons` are as in `to_python`.
     """
-    chosen = chosen_outputs(model, outputs)
+    chosen = chosen_outputs(model, outputs, reasons)
     package, own = _split_name(name)
     writer = _Java(model)
     write(writer, chosen)
@@ -246,6 +260,12 @@ class _Java(BraceWriter):
     def brackets(self, kind: Array | Record, *, nested: bool = False) -> tuple[str, str]:
         new = f"new {self._type(kind)}"
         return (f"{new} {{", "}") if isinstance(kind, Array) else (f"{new}(", ")")
+
+    def collect(self, reasons: Array) -> tuple[Lines, str, str]:
+        self.needs |= {"ArrayList", "List"}
+        start = self.statement(INDENT, "List<String> found = new ArrayList<>()")
+        first = f"found.stream().limit({reasons.length}).toArray(String[]::new)"
+        return start, "found.add({})", first
 
     def new_array(self, variable: str, kind: Array) -> str:
         return f"{self.declaration(variable, kind)} = new {self._type(kind.item)}[{kind.length}]"

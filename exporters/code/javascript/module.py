@@ -21,7 +21,7 @@ _KEYWORDS = """arguments await break case catch class const continue debugger de
     enum eval export extends false finally for function if implements import in instanceof interface
     let new null package private protected public return static super switch this throw true try
     typeof undefined var void while with yield"""
-_OWN_NAMES = ("row", "scores?", "reasons", r"(tree|branch|points)\d+", *_HELPERS)
+_OWN_NAMES = ("row", "scores?", "found", r"(tree|branch|points)\d+", *_HELPERS)
 
 # What each reader takes, beside text and null.
 _TAKES = {
@@ -41,13 +41,15 @@ _MAX_SAFE_INTEGER = 2**53 - 1
 _PROPERTY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
-def to_javascript(model: Model, *, outputs: Sequence[OutputName] | None = None) -> str:
+def to_javascript(
+    model: Model, *, outputs: Sequence[OutputName] | None = None, reasons: int = 0
+) -> str:
     """The source of an ES module with `predict(row)`, `predictProba(row)` and `ruleId(row)`.
 
     A row is an object by column name. TypeScript reads the module's types from its comments.
-    `outputs` is as in `to_python`.
+    `outputs` and `reasons` are as in `to_python`.
     """
-    chosen = chosen_outputs(model, outputs)
+    chosen = chosen_outputs(model, outputs, reasons)
     writer = _JavaScript(model)
     write(writer, chosen)
     labels = list(map(writer.label, model.classes))
@@ -160,6 +162,10 @@ class _JavaScript(BraceWriter):
 
     def brackets(self, kind: Array | Record, *, nested: bool = False) -> tuple[str, str]:
         return "[", "]"
+
+    def collect(self, reasons: Array) -> tuple[Lines, str, str]:
+        start = self.statement(INDENT, self.new_array("found", reasons))
+        return start, "found.push({})", f"found.slice(0, {reasons.length})"
 
     def new_array(self, variable: str, kind: Array) -> str:
         return f"const {variable} = []"

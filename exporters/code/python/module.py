@@ -35,6 +35,7 @@ from rulecraft.model.arithmetic import EXP_LIMIT
 from rulecraft.model.cells import integer_name, reader_arguments, reader_for
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import OutputName
+from rulecraft.model.reasons import Reasons
 from rulecraft.model.schema import Category, Column, Value
 from rulecraft.model.scorecard import Scorecard
 
@@ -42,13 +43,16 @@ _RESERVED = (*text.KEYWORDS, "row", "isnan", "datetime", "bool", "float", "int",
 _ROW = "A row is a mapping from column names to values, with None or NaN for a missing value."
 
 
-def to_python(model: Model, *, outputs: Sequence[OutputName] | None = None) -> str:
+def to_python(
+    model: Model, *, outputs: Sequence[OutputName] | None = None, reasons: int = 0
+) -> str:
     """The source of a module with `predict(row)`, `predict_proba(row)` and `rule_id(row)`.
 
     A row is a mapping by column name. Only classifiers get `predict_proba`, and `CLASSES`.
     `outputs` keeps some of "prediction", "probability" and "rule_id", and the columns they need.
+    `reasons` adds `reasons(row)`, which gives up to that many.
     """
-    chosen = chosen_outputs(model, outputs)
+    chosen = chosen_outputs(model, outputs, reasons)
     writer = _Python(model)
     write(writer, chosen)
     functions = list(map(writer.definition, writer.from_the_top()))
@@ -71,7 +75,7 @@ class _Python(Writer):
 
     def __init__(self, model: Model) -> None:
         names = (column.name for column in model.tested_columns)
-        beside_columns = ["scores?"] * isinstance(model, Scorecard)
+        beside_columns = ["scores?|found"] * isinstance(model, Scorecard)
         super().__init__(model, variable_names(names, (*_RESERVED, *beside_columns)))
         self.needs: set[str] = set()
         self.constants: list[Lines] = []
@@ -131,7 +135,8 @@ class _Python(Writer):
         return f"{array}[{index}]"
 
     def field(self, code: str, record: Record, name: str) -> str:
-        return self.item(code, list(record.fields).index(name))
+        item = self.item(code, list(record.fields).index(name))
+        return f"list({item})" if name == Reasons.name else item
 
     def read(self, column: Column) -> Lines:
         reader, key = reader_for(column).__name__, literal(column.name)
@@ -142,10 +147,13 @@ class _Python(Writer):
         opening = f"{self.variables[column.name]} = {reader}("
         return bracketed(INDENT, opening, ["row", key, *gaps], ")")
 
-    def if_then(self, indent: str, tests: Sequence[str], body: Lines) -> Lines:
-        return [*text.condition(indent, tests), *body]
+    def if_then(
+        self, indent: str, tests: Sequence[str], body: Lines, *, unless: bool = False
+    ) -> Lines:
+        return [*text.condition(indent, tests, unless), *body]
 
     def give(self, indent: str, kind: Kind, result: Code, comment: str = "") -> Lines:
+        result = result or "[]"  # only a list of reasons can be empty
         return commented(indent, text.with_value(indent, "return ", result), comment)
 
     def look_up(self, indent: str, column: Column, entries: Sequence[Entry], kind: Kind) -> Lines:
@@ -185,6 +193,9 @@ class _Python(Writer):
     def vote(self, merits: Sequence[str]) -> tuple[Lines, str]:
         return bracketed(INDENT, "merits = [", merits, "]"), "CLASSES[merits.index(max(merits))]"
 
+    def collect(self, reasons: Array) -> tuple[Lines, str, str]:
+        return [f"{INDENT}found = []"], "found.append({})", f"found[:{reasons.length}]"
+
     def give_leaves(self, leaves: Array, trees: Sequence[Function]) -> Lines:
         calls = [
             bracketed(INDENT * 2, f"{tree.name}(", self._arguments(tree.columns), "),")
@@ -212,15 +223,17 @@ class _Python(Writer):
         self.needs.add(function)
         return bracketed(INDENT, f"{variable} = {function}(", arguments, ")")
 
-    def _annotation(self, kind: Kind) -> str:
+    def _annotation(self, kind: Kind, nested: bool = False) -> str:
         match kind:
-            case Array("scores", item):
+            case Array("reasons") if not nested:
+                return "list[str]"
+            case Array("scores") if isinstance(self.model, Scorecard):
                 self.needs.add("Sequence")
-                return f"Sequence[{self._annotation(item)}]"
+                return "Sequence[float]"
             case Array(_, item):
                 return f"tuple[{self._annotation(item)}, ...]"
             case Record(_, fields):
-                return f"tuple[{', '.join(map(self._annotation, fields.values()))}]"
+                return f"tuple[{', '.join(self._annotation(k, True) for k in fields.values())}]"
             case "label":
                 return type(self.model.classes[0]).__name__
             case _:

@@ -87,21 +87,22 @@ def _item(indent: str, value: Code) -> list[str]:
     return ["(", *(f"{INDENT}{flat(each)}," for each in value), "),"]
 
 
-def condition(indent: str, tests: Sequence[str]) -> list[str]:
-    """The head of an `if` that needs all of these tests to pass."""
+def condition(indent: str, tests: Sequence[str], unless: bool) -> list[str]:
+    """The head of an `if` that needs all of these tests to pass, or not all."""
     if len(tests) == 1:
         return [statement(indent, f"if {tests[0]}:")]
     first, *others = concat(map(_operands, tests))
     parts = [first, *(f"and {test}" for test in others)]
-    if fits(line := f"{indent}if {' '.join(parts)}:"):
+    opening, code = f"{indent}if {'not ' * unless}(", " ".join(parts)
+    if fits(line := f"{opening}{code}):" if unless else f"{indent}if {code}:"):
         return [line]
     inner = indent + INDENT
-    together = inner + " ".join(parts)
+    together = inner + code
     lines = [together] if fits(together) else [inner + part for part in parts]
     # Of two operands, a formatter would break inside the brackets of one.
     is_stable = not (len(parts) == 2 and _BRACKETED.search(together))
     is_stable &= together.isascii() and all(map(fits, lines))
-    return [f"{indent}if (", *lines, f"{indent}):{'' if is_stable else _HANDS_OFF}"]
+    return [opening, *lines, f"{indent}):{'' if is_stable else _HANDS_OFF}"]
 
 
 def _operands(test: str) -> Sequence[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from rulecraft.errors import RulecraftError
+from rulecraft.exporters.code.contents import FUNCTIONS
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import Output, Probability
 from rulecraft.model.reasons import Reasons
@@ -16,13 +17,6 @@ from rulecraft.proof.comparison import Answers, RowBatches, Run
 
 Namespace = Mapping[str, Any]
 NamedRow = dict[str, Value]
-
-_FUNCTIONS = {
-    "prediction": "predict",
-    "probability": "predict_proba",
-    "rule_id": "rule_id",
-    "reason": "reasons",
-}
 
 
 @frozen(repr=False)
@@ -65,7 +59,7 @@ def in_python(
     model: Model, module: Namespace, outputs: Sequence[Output], batches: RowBatches
 ) -> Run:
     """Call the module's functions on each row."""
-    kinds = {output.name: _FUNCTIONS[output.name] for output in outputs}
+    kinds = {output.name: FUNCTIONS[output.name] for output in outputs}
     for name in kinds.values():
         if not callable(module.get(name)):
             raise RulecraftError(f"The module lacks the function {name}(row).")

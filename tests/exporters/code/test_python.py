@@ -1,9 +1,10 @@
 import math
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import date, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,13 @@ import pytest
 from attrs import evolve
 
 import rulecraft as rc
+from rulecraft.exporters.code.contents import FUNCTIONS
 from rulecraft.model.forest import Forest
-from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
+from rulecraft.model.questions import Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Schema
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.tree import Tree
+from tests.exporters.code.cases import NOON, STUMPS, hostile_tree, some_options, some_outputs
 from tests.exporters.models import balanced, chain, leaf, multiway, split, stump
 from tests.random_models import (
     random_forest,
@@ -26,18 +30,6 @@ from tests.random_models import (
 )
 from tests.tables import CREDIT
 
-NOON = datetime(2024, 1, 2, 12)
-STUMPS = {
-    "number": stump(Column("x", "number"), Threshold("x", 0.1, 1)),
-    "big": stump(Column("x", "number"), Threshold("x", 2.0**53, 0)),
-    "text": stump(Column("x", "category", ("p", "q")), Groups("x", (("p",), ("q",)), 0, 1)),
-    "code": stump(Column("x", "category", (1, 2**53)), Groups("x", ((1, 2**53), ()), 0, 1)),
-    "boolean": stump(Column("x", "boolean"), Flag("x", 1)),
-    "date": stump(Column("x", "date"), Threshold("x", NOON.date(), 0)),
-    "timestamp": stump(Column("x", "timestamp"), Threshold("x", NOON, 1)),
-    "zoned": stump(Column("x", "zoned"), Threshold("x", NOON.replace(tzinfo=UTC), 0)),
-    "missing": stump(Column("x", "category", ("p",)), IsMissing("x")),
-}
 NANOSECOND = pd.Timedelta(1, "ns")
 VALUES = [
     *(None, math.nan, pd.NA, pd.NaT, np.float32("nan"), np.datetime64("NaT", "s"), Decimal("NaN")),
@@ -54,9 +46,9 @@ VALUES = [
 ]
 
 
-def load(model):
+def load(model, **options):
     module = {}
-    exec(compile(rc.to_python(model), "rules.py", "exec"), module)
+    exec(compile(rc.to_python(model, **options), "rules.py", "exec"), module)
     return module
 
 
@@ -64,13 +56,14 @@ def assert_agrees(model, columns):
     module, rows = load(model), records(columns)
     found, expected = [module["predict"](row) for row in rows], rc.predict(model, columns).tolist()
     # Only exp may round otherwise than numpy's.
-    exact = not getattr(model, "boosting", None) or model.boosting.link == "identity"
+    exact = model.combination.link == "identity"
     if exact or model.classes:
         assert repr(found) == repr(expected)
     else:
         assert found == pytest.approx(expected, rel=1e-12)
-    ids = np.array([module["rule_id"](row) for row in rows])
-    assert ids.tolist() == rc.rule_id(model, columns).tolist()
+    if not isinstance(model, Scorecard):
+        ids = np.array([module["rule_id"](row) for row in rows])
+        assert ids.tolist() == rc.rule_id(model, columns).tolist()
     assert ("predict_proba" in module) == bool(model.classes)
     if model.classes:
         assert module["CLASSES"] == model.classes
@@ -117,6 +110,53 @@ def test_a_wrong_type_is_named_even_where_it_cannot_change_the_answer():
         module["predict"]({"x": "two"})
 
 
+def test_outputs_keeps_what_is_asked_for_and_needs_only_its_columns():
+    tree = evolve(STUMPS["number"], root=split(Threshold("x", 1.5, 0), leaf(4, 0), leaf(3, 1)))
+    module = load(tree, outputs=["prediction"])
+    assert module["predict"]({}) == "a"
+    assert not {"predict_proba", "rule_id", "_number"} & module.keys()
+
+
+def test_every_choice_of_outputs_gives_the_same_answers():
+    for seed in range(40):
+        model, names = random_model(seed), some_outputs(random_model(seed), seed)
+        whole, part = load(model), load(model, outputs=names)
+        assert part.keys() & FUNCTIONS.values() == {FUNCTIONS[name] for name in names}
+        for row, name in product(records(random_rows(model, 50, seed)), names):
+            assert repr(part[FUNCTIONS[name]](row)) == repr(whole[FUNCTIONS[name]](row))
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (chain(1), {"outputs": []}, "Name an output"),
+        (chain(1), {"outputs": ["probabilities"]}, "Did you mean 'probability'"),
+        (multiway(3), {"outputs": ["probability"]}, "no probabilities"),
+        (random_scorecard(0), {"outputs": ["rule_id"]}, "no rule id"),
+        (random_forest(0), {"reasons": 3}, "forest's reasons"),
+    ],
+    ids=range(5),
+)
+def test_an_output_that_the_model_lacks_is_refused(model, options, message):
+    with pytest.raises(rc.RulecraftError, match=message):
+        rc.to_python(model, **options)
+
+
+def test_scorecards_add_up_to_the_bit():
+    sizes = [*[None] * 30, 63, 64, 200]
+    for seed, n_rules in enumerate(sizes):
+        card = random_scorecard(seed, n_rules=n_rules, link=n_rules and "identity")
+        assert_agrees(card, random_rows(card, 100, seed))
+
+
+def test_reasons_are_the_model_s():
+    for seed in range(20):
+        for model in random_tree(seed), random_scorecard(seed, link="logistic"):
+            rows, top = random_rows(model, 50, seed), 1 + seed % 4
+            found = map(load(model, reasons=top)["reasons"], records(rows))
+            assert list(found) == rc.reasons(model, rows, top=top)
+
+
 @pytest.mark.parametrize("edges", [[0, 2, 10, 99], [0.5, 2, 10, 99]])
 def test_rows_of_a_real_frame(edges):
     frame = pd.read_csv(CREDIT)
@@ -134,7 +174,9 @@ def test_it_reads_as_written_by_hand():
     columns = Column("Age", "number"), Column("Home", "category", ("own", "rent"))
     home = split(Groups("Home", (("own",), ("rent",)), 0, 0), leaf(1, 9), leaf(3, 0))
     root = split(Threshold("Age", 25.5, 1), leaf(4, 1), home)
-    source = rc.to_python(Tree(root, Schema(columns, "Status", ("bad", "good"))))
+    source = rc.to_python(
+        Tree(root, Schema(columns, "Status", ("bad", "good"))), outputs=["prediction"]
+    )
     assert (
         '    age = _number(row, "Age")\n'
         '    home = _text(row, "Home")\n'
@@ -146,16 +188,6 @@ def test_it_reads_as_written_by_hand():
     ) in source
     assert "datetime" not in source
     assert "isnan" not in source
-
-
-def hostile_tree():
-    names = (
-        *("class", "2nd pay", "a b", "a_b", "float", "row", "isnan", "datetime", "l", "", "_"),
-        *("ﬁ", "fi", "µ", "μ", "__debug__", "None", "x\rimport os", '"""', "\u202e", "²", "007"),
-        *("-3", "a very long name " * 8, "a very long name " * 9, "日本語" * 20, "😀", "İ"),
-    )
-    tree = chain(2 * len(names), names)
-    return evolve(tree, schema=evolve(tree.schema, target='"""\nimport os\\'))
 
 
 def big_models():
@@ -197,7 +229,8 @@ def folder(tmp_path_factory):
     ]
     folder = tmp_path_factory.mktemp("exports")
     for i, model in enumerate(models):
-        (folder / f"rules_{i}.py").write_text(rc.to_python(model), encoding="utf-8")
+        source = rc.to_python(model, **some_options(model, i))
+        (folder / f"rules_{i}.py").write_text(source, encoding="utf-8")
     return folder
 
 
