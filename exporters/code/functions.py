@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from attrs import frozen
-from toolz import concat, partition_all
+from toolz import concat, frequencies, partition_all
 
 from rulecraft.exporters.code.branches import spelt, statements
 from rulecraft.exporters.code.contents import FUNCTIONS
@@ -26,12 +26,12 @@ from rulecraft.exporters.code.writer import (
     Record,
     Writer,
 )
-from rulecraft.exporters.lowering import lower, lower_rule, opposite
+from rulecraft.exporters.lowering import lower, lower_rule
 from rulecraft.model.arithmetic import SUM_GROUP, Arithmetic, total
 from rulecraft.model.forest import Forest, Model, scores_of
 from rulecraft.model.nodes import Leaf
 from rulecraft.model.outputs import Answer, Computed, Output, Prediction, Probability, RuleId
-from rulecraft.model.reasons import Reasons
+from rulecraft.model.reasons import CardReason, Reasons
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.simplify import simplified
@@ -172,20 +172,26 @@ def _reasons(writer: Writer, reasons: Reasons) -> Lines:
     if not reasons.ranked:
         return writer.give(INDENT, kind, [])
     start, note, result = writer.collect(kind)
-    lines = [*_reads(writer, _tested_by(writer, [each.rule for each in reasons.ranked])), *start]
+    lines = [*_reads(writer, _tested_by(writer, reasons.ranked)), *start]
+    # A topic with several reasons has a flag, which the first that applies sets.
+    repeated = [t for t, count in frequencies(r.topic for r in reasons.ranked).items() if count > 1]
+    flags = {topic: f"_told_{i}" for i, topic in enumerate(repeated, 1)}
+    last = {reason.topic: reason for reason in reasons.ranked}
+    for flag in flags.values():
+        lines += writer.start_sum(flag, "number", "0")
     for reason in reasons.ranked:
-        tests, unless = lower_rule(reason.rule.conditions, schema), not reason.met
-        if unless and len(tests) == 1:
-            tests, unless = (opposite(tests[0]),), False
+        tests = [writer.test(each, INDENT * 2) for each in lower_rule(reason.conditions, schema)]
         code = note.format(writer.literal(reason.text))
-        body = writer.statement(INDENT * 2, code, f"rule {reason.rule.id}")
-        lines += writer.if_then(
-            INDENT, [writer.test(t, INDENT * 2) for t in tests], body, unless=unless
-        )
+        body = writer.statement(INDENT * 2, code, f"rule {reason.rule}")
+        if told := flags.get(reason.topic):
+            tests.insert(0, f"{told} < 1")
+            if reason is not last[reason.topic]:
+                body = [*body, *writer.statement(INDENT * 2, f"{told} = 1")]
+        lines += writer.if_then(INDENT, tests, body)
     return lines + writer.give(INDENT, kind, result)
 
 
-def _tested_by(writer: Writer, rules: Sequence[CardRule]) -> list[Column]:
+def _tested_by(writer: Writer, rules: Sequence[CardRule | CardReason]) -> list[Column]:
     names = {condition.column for rule in rules for condition in rule.conditions}
     return [column for column in writer.columns if column.name in names]
 

@@ -134,10 +134,8 @@ class Writer(ABC):
         return []
 
     @abstractmethod
-    def if_then(
-        self, indent: str, tests: Sequence[str], body: Lines, *, unless: bool = False
-    ) -> Lines:
-        """Run the body if all the tests pass, or `unless` they do."""
+    def if_then(self, indent: str, tests: Sequence[str], body: Lines) -> Lines:
+        """Run the body if all the tests pass."""
 
     @abstractmethod
     def give(self, indent: str, kind: Kind, result: Code, comment: str = "") -> Lines: ...

@@ -11,10 +11,11 @@ from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.exporters.sql.layout import BREAK, STEP
 from rulecraft.exporters.sql.reading import reading
 from rulecraft.exporters.sql.spelling import Subject, literal, quote
+from rulecraft.model.conditions import Condition
 from rulecraft.model.forest import Ensemble, Forest, Model
 from rulecraft.model.outputs import Answer, Output
 from rulecraft.model.schema import Schema
-from rulecraft.model.scorecard import CardRule, Scorecard
+from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.tree import Tree
 
 # Nesting up to here may be spent on saving guards. Every engine allows it, inside a query too.
@@ -73,11 +74,10 @@ class Cases:
             return self.spelt(branches.answer)
         return case(branches, " " if self.compact else BREAK, first)
 
-    def if_met(self, rule: CardRule, schema: Schema, then: Answer, otherwise: Answer) -> str:
-        """One answer for the rows that meet a scorecard's rule, and another for the rest."""
-        tests = [self.subjects[t.column.name].test(t) for t in lower_rule(rule.conditions, schema)]
-        joined = " AND ".join(f"({t})" if tests[1:] and " OR " in t else t for t in tests)
-        return f"CASE WHEN {joined} THEN {self.spelt(then)} ELSE {self.spelt(otherwise)} END"
+    def all_of(self, conditions: Sequence[Condition], schema: Schema) -> str:
+        """SQL that is true for the rows that meet the conditions."""
+        tests = [self.subjects[t.column.name].test(t) for t in lower_rule(conditions, schema)]
+        return " AND ".join(f"({t})" if tests[1:] and " OR " in t else t for t in tests)
 
     def points(self, card: Scorecard, term: int) -> str:
         """What one of `card.trees` adds to its score."""
@@ -85,7 +85,8 @@ class Cases:
         if not card.rules:
             return self.spelt(0.0)
         rule = card.rules[place]
-        return f"{self.if_met(rule, card.schema, rule.points[k], 0.0)}  /* rule {rule.id} */"
+        test, points = self.all_of(rule.conditions, card.schema), self.spelt(rule.points[k])
+        return f"CASE WHEN {test} THEN {points} ELSE {self.spelt(0.0)} END  /* rule {rule.id} */"
 
     def spelt(self, answer: Answer) -> str:
         assert not isinstance(answer, tuple)

@@ -1,9 +1,10 @@
 """The steps by which a query works out a model's outputs."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from attrs import evolve
+from toolz import groupby
 
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.layout import BREAK, indented
@@ -117,23 +118,32 @@ def _sum_stages(
 def _reason_columns(
     card: Scorecard, cases: Cases, names: OutputNames, namer: Namer, reasons: Reasons
 ) -> Iterator[dict[str, str]]:
-    """Whether each ranked reason applies; for each place, the next rank that does; their texts."""
+    """The strongest reason on each topic; for each place, the strongest left; and their texts.
+
+    A reason's strength is its rank from the end, and 0 is no reason.
+    """
     dialect, ranked = cases.dialect, reasons.ranked
-    flags = {
-        namer.fresh("against", each.rule.id): cases.if_met(
-            each.rule, card.schema, int(each.met), int(not each.met)
+    strengths = list(zip(range(len(ranked), 0, -1), ranked, strict=True))
+    topics = {
+        namer.fresh("against", "_".join(topic)): _case(
+            "CASE",
+            (f"WHEN {cases.all_of(r.conditions, card.schema)} THEN {i}" for i, r in own),
+            "ELSE 0",
         )
-        for each in ranked
+        for topic, own in groupby(lambda pair: pair[1].topic, strengths).items()
     }
-    yield flags
-    texts, before = dict.fromkeys(names.reasons, _or_null(cases.spelt(""), cases)), ""
-    for place, name in enumerate(names.reasons[: len(ranked)]):
-        rank, whens, words = namer.fresh("rank", place + 1), [], []
-        for i, flag in list(enumerate(flags, 1))[place:]:
-            later = before and f" AND {before} < {i}"
-            whens.append(f"WHEN {quote(flag, dialect)} = 1{later} THEN {i}")
-            words.append(f"WHEN {i} THEN {cases.spelt(ranked[i - 1].text)}")
-        yield {rank: f"CASE{indented(BREAK.join(whens))}{BREAK}END"}
-        before = quote(rank, dialect)
-        texts[name] = f"CASE {before}{indented(BREAK.join(words))}{BREAK}END"
+    yield topics
+    texts = dict.fromkeys(names.reasons, _or_null(cases.spelt(""), cases))
+    left = columns = [quote(name, dialect) for name in topics]
+    words = [f"WHEN {i} THEN {cases.spelt(reason.text)}" for i, reason in strengths]
+    for place, name in enumerate(names.reasons[: len(topics)], 1):
+        alias = namer.fresh("strength", place)
+        yield {alias: arithmetic(dialect).maximum(left)}
+        told = quote(alias, dialect)
+        texts[name] = _case(f"CASE {told}", words)
+        left = [f"CASE WHEN {each} < {told} THEN {each} ELSE 0 END" for each in columns]
     yield texts
+
+
+def _case(opening: str, whens: Iterable[str], *otherwise: str) -> str:
+    return f"{opening}{indented(BREAK.join([*whens, *otherwise]))}{BREAK}END"

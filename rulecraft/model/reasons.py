@@ -4,19 +4,22 @@ A tree's are fixed for each rule. A scorecard's are the first few that apply, of
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from math import fsum
 
 from attrs import evolve, field, frozen
+from toolz import unique
 
 from rulecraft.errors import RulecraftError
+from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
 from rulecraft.model.forest import Forest, Model, event_of, require_model
 from rulecraft.model.nodes import Leaf, Node
 from rulecraft.model.outputs import Answer, Output
 from rulecraft.model.paths import Region, narrow
 from rulecraft.model.questions import conditions
-from rulecraft.model.schema import Label
+from rulecraft.model.schema import Column, Label, Schema
 from rulecraft.model.scorecard import CardRule, Scorecard
-from rulecraft.model.text import describe, describe_all, describe_failing
+from rulecraft.model.text import describe_all
 from rulecraft.model.tree import Tree
 from rulecraft.support.options import as_typed, check_number
 
@@ -27,11 +30,15 @@ ROUNDING = 1e-12
 
 @frozen
 class CardReason:
-    """It applies to the rows that meet `rule` if `met`, and otherwise to those that do not."""
+    """What `rule` has against the rows that meet the `conditions`.
 
-    rule: CardRule
-    met: bool
+    `topic` names the columns that the text speaks of. A row gets one reason on each topic.
+    """
+
+    rule: int
+    conditions: tuple[Condition, ...]
     text: str
+    topic: tuple[str, ...]
 
 
 @frozen
@@ -39,7 +46,7 @@ class Reasons(Output):
     """Up to `top` texts, the strongest first. One `place` of them is "" where a row has fewer.
 
     `by_rule` holds a tree's by rule id, so it also serves that tree simplified for its rule ids.
-    `ranked` holds a scorecard's: a row's reasons are the first `top` that apply to it.
+    `ranked` holds a scorecard's: a row's are the first `top` that apply, each on a new topic.
     """
 
     top: int = field(default=0, eq=False)
@@ -101,7 +108,7 @@ def _on_paths(
             k = tree.classes.index(tree.prediction(node))
         raised = [name for name in region or () if steps[name][k] > ROUNDING * abs(node.value[k])]
         raised.sort(key=lambda name: -steps[name][k])
-        yield tuple(describe((region or {})[name], tree.schema.by_name[name]) for name in raised)
+        yield tuple(_in_full([(region or {})[name]], tree.schema) for name in raised)
         return
     name = node.question.column
     before = steps.get(name, [0.0] * len(node.value))
@@ -116,17 +123,56 @@ def _ranked(card: Scorecard) -> list[CardReason]:
     """A rule against a row costs it the points. One in its favour, if missed, costs what the
     average training row gains by it: otherwise a rare rule would lead everyone's reasons.
     """
-    costs = []
+    costs: list[tuple[float, CardReason]] = []
     for rule in card.rules:
         if (points := _toward_event(card, rule.points)) > 0:
-            costs.append(
-                (points, CardReason(rule, True, describe_all(rule.conditions, card.schema)))
-            )
+            costs.append((points, _reason(card, rule, (), rule.conditions)))
         elif points < 0:
             share = rule.stats.rows / card.stats.rows if rule.stats.rows and card.stats.rows else 1
-            text = describe_failing(rule.conditions, card.schema)
-            costs.append((-points * share, CardReason(rule, False, text)))
-    return [reason for _, reason in sorted(costs, key=lambda pair: -pair[0])]
+            costs += [(-points * share, reason) for reason in _ways_to_miss(card, rule)]
+    ranked = (reason for _, reason in sorted(costs, key=lambda pair: -pair[0]))
+    return list(unique(ranked, key=lambda reason: (reason.conditions, reason.topic)))
+
+
+def _ways_to_miss(card: Scorecard, rule: CardRule) -> Iterator[CardReason]:
+    """Each tells a row the first condition that its value fails, or that it has no known value."""
+    for i, condition in enumerate(rule.conditions):
+        column = card.schema.by_name[condition.column]
+        for failing in _failing_values(condition, column):
+            yield _reason(card, rule, rule.conditions[:i], [failing])
+        if not condition.missing:
+            yield _reason(card, rule, (), [Missing(column.name)])
+
+
+def _failing_values(condition: Condition, column: Column) -> Iterator[Condition]:
+    name = column.name
+    match condition:
+        case Missing():
+            yield Present(name)
+        case Interval(_, above, at_most):
+            sides = Interval(name, None, above, False), Interval(name, at_most, None, False)
+            yield from compress(sides, (above is not None, at_most is not None))
+        case NotAmong(_, values):
+            yield Among(name, values, False)
+        case Among(_, values):
+            # Naming the few other categories is plainer, but says nothing true of a new one.
+            others = frozenset(() if column.open_ended else column.categories) - values
+            if 0 < len(others) <= len(values):
+                yield Among(name, others, False)
+            yield NotAmong(name, values, False)
+
+
+def _reason(
+    card: Scorecard, rule: CardRule, untold: Sequence[Condition], told: Sequence[Condition]
+) -> CardReason:
+    topic = tuple(sorted(each.column for each in told))
+    return CardReason(rule.id, (*untold, *told), _in_full(told, card.schema), topic)
+
+
+def _in_full(told: Sequence[Condition], schema: Schema) -> str:
+    """Words that are true of every row that gets them, even of a gap that training never had."""
+    plain = [evolve(c, seen=frozenset()) if isinstance(c, NotAmong) else c for c in told]
+    return describe_all(plain, schema, missing=True)
 
 
 def _toward_event(card: Scorecard, points: Sequence[float]) -> float:

@@ -83,47 +83,17 @@ def describe(condition: Condition, column: Column, *, missing: bool | None = Non
     return f"{words} or missing" if condition.missing and mention else words
 
 
-def describe_all(conditions: Sequence[Condition], schema: Schema) -> str:
-    """Conditions that must all hold, in words."""
+def describe_all(
+    conditions: Sequence[Condition], schema: Schema, *, missing: bool | None = None
+) -> str:
+    """Conditions that must all hold, in words. `missing` is as for `describe`."""
     parts = []
     for condition in conditions:
         column = schema.column(condition.column)
-        words = describe(condition, column)
+        words = describe(condition, column, missing=missing)
         is_either = words != describe(condition, column, missing=False)
         parts.append(f"({words})" if is_either and len(conditions) > 1 else words)
     return " and ".join(parts)
-
-
-def describe_failing(conditions: Sequence[Condition], schema: Schema) -> str:
-    """The rows that fail one or more of these conditions, in words.
-
-    >>> schema = Schema([Column("age", "number", has_missing=True)])
-    >>> describe_failing([Interval("age", 30.0, 45.0, False)], schema)
-    'age <= 30 or age > 45 or missing'
-    """
-    return " or ".join(
-        describe(other, schema.column(other.column))
-        for condition in conditions
-        for other in _outside(condition, schema.column(condition.column))
-    )
-
-
-def _outside(condition: Condition, column: Column) -> list[Condition]:
-    name, missing = condition.column, not condition.missing
-    match condition:
-        case Missing() | Present():
-            return [Missing(name) if missing else Present(name)]
-        case Interval(_, above, at_most):
-            low = Interval(name, None, above, missing and at_most is None)
-            high = Interval(name, at_most, None, missing)
-            return [side for side, end in ((low, above), (high, at_most)) if end is not None]
-        case Among(_, values):
-            others = frozenset(() if column.open_ended else column.categories) - values
-            return [NotAmong(name, values, missing, seen=others)]
-        case NotAmong(_, values):
-            return [Among(name, values, missing)]
-        case _:
-            assert_never(condition)
 
 
 def _describe_interval(name: str, interval: Interval) -> str:

@@ -1,13 +1,16 @@
 """Each row's reasons, the rules that it meets, and what each column adds to a forest's answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from rulecraft.model.combination import Sum
 from rulecraft.model.forest import Forest, Model, event_of, require_model, scores_of
 from rulecraft.model.nodes import levels
 from rulecraft.model.reasons import MOST_REASONS, ROUNDING, Reasons
-from rulecraft.model.scorecard import Scorecard
+from rulecraft.model.schema import Schema
+from rulecraft.model.scorecard import CardRule, Scorecard
+from rulecraft.model.stats import no_rows
 from rulecraft.model.tree import Tree
 from rulecraft.scoring.flat import ARRAYS, flat
 from rulecraft.scoring.predict import for_each_row
@@ -40,8 +43,9 @@ def reason_texts(model: Model, data: object, top: int, threads: int | None = Non
         padded = [(*texts, *[""] * (top - len(texts))) for texts in by_rule.values()]
         table = np.array(padded, dtype=object)
         return table[for_each_row(model, data, lambda leaves: leaves[0], threads)]
-    texts, pick = _of_forest(model, top) if isinstance(model, Forest) else _of_card(model, top)
-    return np.array([*texts, ""], dtype=object)[for_each_row(model, data, pick, threads)]
+    if isinstance(model, Forest):
+        return _of_forest(model, data, top, threads)
+    return _of_card(model, data, top, threads)
 
 
 def rules_met(card: Scorecard, data: object) -> Array:
@@ -92,11 +96,7 @@ def _influence(forest: Forest) -> tuple[Array, Array]:
     return np.zeros(n_classes, dtype=np.int64), np.where(own, 1.0, -1 / max(n_classes - 1, 1))
 
 
-# Some texts, and a way from the leaves reached to [row, place] positions in them: -1 for none.
-_Picking = tuple[list[str], Callable[[Array], Array]]
-
-
-def _of_forest(forest: Forest, top: int) -> _Picking:
+def _of_forest(forest: Forest, data: object, top: int, threads: int | None) -> Array:
     contributions = path_contributions(forest)
 
     def pick(leaves: Array) -> Array:
@@ -105,23 +105,32 @@ def _of_forest(forest: Forest, top: int) -> _Picking:
         least = ROUNDING * np.abs(sums).max(axis=1, keepdims=True)
         return np.where(np.take_along_axis(sums, order, axis=1) > least, order, -1)
 
-    return [column.name or "''" for column in forest.tested_columns], pick
+    names = [column.name or "''" for column in forest.tested_columns]
+    return _texts(names, for_each_row(forest, data, pick, threads))
 
 
-def _of_card(card: Scorecard, top: int) -> _Picking:
-    ranked = Reasons.of(card, top).ranked
-    place_of = {rule.id: i for i, rule in enumerate(card.rules)}
+def _of_card(card: Scorecard, data: object, top: int, threads: int | None) -> Array:
+    ranked, none = Reasons.of(card, top).ranked, no_rows(0)
+    # As the rules of a scorecard of their own, the reasons are tested as any rules are.
+    tests = [CardRule(i, each.conditions, (0.0,), none) for i, each in enumerate(ranked, 1)]
+    tester = Scorecard(tests, Schema(card.schema.columns), Sum("identity", (0.0,)), none)
 
     def pick(leaves: Array) -> Array:
-        met, picked = _met(card, leaves), np.full((leaves.shape[1], top), -1)
-        found = np.zeros(leaves.shape[1], dtype=np.int64)
-        for i, reason in enumerate(ranked):
-            rows = np.flatnonzero((met[place_of[reason.rule.id]] == reason.met) & (found < top))
-            picked[rows, found[rows]] = i
+        n_rows = leaves.shape[1]
+        picked, found = np.full((n_rows, top), -1), np.zeros(n_rows, dtype=np.int64)
+        untold = {each.topic: np.ones(n_rows, dtype=bool) for each in ranked}
+        for i, (reason, applies) in enumerate(zip(ranked, _met(tester, leaves), strict=True)):
+            rows = np.flatnonzero(applies & untold[reason.topic] & (found < top))
+            picked[rows, found[rows]], untold[reason.topic][rows] = i, False
             found[rows] += 1
         return picked
 
-    return [reason.text for reason in ranked], pick
+    return _texts([each.text for each in ranked], for_each_row(tester, data, pick, threads))
+
+
+def _texts(texts: Sequence[str], positions: Array) -> Array:
+    """Position -1 stands for no reason."""
+    return np.asarray(np.array([*texts, ""], dtype=object)[positions])
 
 
 def _met(card: Scorecard, leaves: Array) -> Array:

@@ -9,7 +9,7 @@ from rulecraft.model.questions import Groups, Threshold
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.tree import Tree
 from tests.exporters.models import chain, leaf, multiway, number, split, stump
-from tests.random_models import random_forest, random_tree
+from tests.random_models import random_forest, random_scorecard, random_tree
 
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
@@ -31,10 +31,11 @@ def test_one_flat_block_with_joined_intervals():
     home = split(Groups("home", (("own",), ("rent",)), 0, 0), leaf(0, 5), leaf(3, 0))
     older = split(Threshold("age", 60.0, 0), home, leaf(0, 4))
     root = split(Threshold("age", 2.5e-9, 1), leaf(4, 1), older)
-    lines = rc.to_latex(Tree(root, Schema(columns, "risk", ("bad", "good")))).splitlines()
+    tree = Tree(root, Schema(columns, "risk", ("bad", "good")))
+    lines = rc.to_latex(tree).splitlines()
     middle = r"\text{if } (2.5 \cdot 10^{-9} < \text{age} \le 60 \text{ or missing}) \text{ and } "
     assert lines == [
-        r"\text{risk} = \begin{cases}",
+        r"\text{risk} = \begin{cases}  % rulecraft model " + tree.fingerprint,
         r"  \text{bad} & \text{if } \text{age} \le 2.5 \cdot 10^{-9} \\",
         r"  \text{good} & " + middle + r"\text{home} \ne \text{rent} \\",
         r"  \text{bad} & " + middle + r"\text{home} = \text{rent} \\",
@@ -46,7 +47,7 @@ def test_one_flat_block_with_joined_intervals():
 def test_probabilities_rule_ids_and_a_root_alone():
     tree = stump(Column("x", "number"), Threshold("x", 1.0, 0))
     assert rc.to_latex(tree, "probability", "b").startswith(
-        "P(\\text{y} = \\text{b}) = \\begin{cases}\n  0.25 & "
+        f"P(\\text{{y}} = \\text{{b}}) = \\begin{{cases}}  % rulecraft model {tree.fingerprint}\n  0.25"
     )
     assert r"  2 & \text{if } \text{x} > 1" in rc.to_latex(tree, "rule_id")
     assert r"3.5 & \text{always}" in rc.to_latex(Tree(number(3.5), Schema(())))
@@ -76,3 +77,12 @@ def test_what_cannot_be_one_formula_is_refused():
         rc.to_latex(random_forest(0))
     with pytest.raises(rc.RulecraftError, match="too many for one LaTeX formula"):
         rc.to_latex(multiway(MAX_LINES + 1))
+
+
+@needs_tex
+def test_scorecards_compile_as_sums(tmp_path):
+    cards = [random_scorecard(seed, n_rules=seed) for seed in range(12)]
+    blocks = [rc.to_latex(card) for card in cards]
+    blocks += [rc.to_latex(c, "probability", c.classes[0]) for c in cards if c.classes]
+    assert "Missing character" not in typeset(blocks, tmp_path)
+    assert [block.count(r"\cdot [") for block in blocks[:12]] == list(range(12))

@@ -7,7 +7,7 @@ import pytest
 
 import rulecraft as rc
 from rulecraft.model.nodes import walk
-from tests.random_models import random_forest, random_model, random_tree
+from tests.random_models import random_forest, random_model, random_scorecard, random_tree
 
 TEXTBOOK = {"search": "greedy", "prune": None}
 SVG = "{http://www.w3.org/2000/svg}"
@@ -109,3 +109,15 @@ def test_a_forest_needs_a_tree_picked(draw):
     with pytest.raises(rc.RulecraftError, match=r"tree=.*from 0 to 2"):
         draw(forest)
     assert "tree 2 of the forest" in draw(forest, tree=2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_scorecard_shows_each_rule_and_its_own_points(seed):
+    card = random_scorecard(seed)
+    svg = ElementTree.fromstring(card._repr_svg_())
+    rules = [t.text for t in svg.iter(f"{SVG}text") if t.text.startswith("rule ")]
+    assert rules[: card.n_rules] == [f"rule {rule.id}" for rule in card.rules]
+    points = [float(t.text) for t in svg.iter(f"{SVG}text") if t.get("text-anchor") == "end"]
+    assert points == [*card.combination.base, *(x for rule in card.rules for x in rule.points)]
+    with pytest.raises(rc.RulecraftError, match="SVG"):
+        rc.to_dot(card)

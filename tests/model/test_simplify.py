@@ -199,5 +199,5 @@ def test_thousands_of_categories_under_a_set_of_thousands():
 def test_bad_arguments_are_named():
     with pytest.raises(rc.RulecraftError, match="Did you mean 'probability'"):
         simplified(A, "probabilities")
-    with pytest.raises(rc.RulecraftError, match="Expected a Tree"):
+    with pytest.raises(rc.RulecraftError, match="Expected a model"):
         rc.simplify({"x": [1]})

@@ -225,7 +225,7 @@ def use(model):
 def test_a_damaged_file_is_refused_or_gives_a_sound_model(seed):
     random, loaded = Random(seed), 0
     models = [version_1_tree(), version_1_forest(), random_model(seed, n_leaves=2)]
-    for text in [to_json(model) for model in models] * 100:
+    for text in [to_json(model) for model in [*models, version_2_scorecard()]] * 75:
         document = json.loads(text)
         for _ in range(random.choice([1, 1, 2])):
             damage(document, random)
@@ -236,3 +236,44 @@ def test_a_damaged_file_is_refused_or_gives_a_sound_model(seed):
         use(model)
         loaded += 1
     assert 0 < loaded < 150
+
+
+def test_a_saved_model_keeps_its_fingerprint_in_every_release():
+    names = ("tree-1", "forest-1", "tree-2", "scorecard-2")
+    assert [rc.load(SAVED / f"{name}.json").fingerprint for name in names] == [
+        "082369123b6f",
+        "22f15d098342",
+        "02833db6cbc0",
+        "12d6be3a3010",
+    ]
+
+
+def test_the_fingerprint_follows_the_answers():
+    tree, card = version_1_tree(), version_2_scorecard()
+    first, *others = card.rules
+    different = [
+        tree,
+        rc.edit(tree, None, rc.SetLabel(1, "yes")),
+        rc.set_cutoff(tree, probability=0.3),
+        rc.set_cutoff(tree, probability=0.31),
+        version_2_tree(),
+        card,
+        evolve(card, rules=[evolve(first, points=(0.65,)), *others]),
+        evolve(card, rules=[evolve(first, conditions=first.conditions[:1]), *others]),
+    ]
+    assert len({model.fingerprint for model in different}) == len(different)
+    assert evolve(card, shrinkage=1.0).fingerprint == card.fingerprint
+
+
+def test_the_history_has_options_but_no_data_and_no_part_in_equality(tmp_path):
+    (path := tmp_path / "secret.csv").write_text("x,y\n" + "1,a\n2,b\n" * 6)
+    options = {"weights": [31337] * 12, "max_leaves": 3, "prune": None}
+    fitted = rc.fit(path, "y", threads=2, **options)
+    assert to_json(fitted) == to_json(rc.fit(rc.read_table(path).to_dict(), "y", **options))
+    loaded = from_json(to_json(rc.set_cutoff(fitted, probability=0.2)))
+    assert list(map(str, loaded.schema.history)) == [
+        "fit(weights=..., prune=None, max_leaves=3) on 12 rows",
+        "set_cutoff(probability=0.2)",
+    ]
+    assert fitted == evolve(fitted, schema=evolve(fitted.schema, history=()))
+    assert str(*rc.bag(path, "y", n_trees=2).schema.history) == "bag(n_trees=2) on 12 rows"

@@ -40,11 +40,11 @@ def test_a_row_of_a_frame():
     assert rc.explain(credit_tree(), frame.iloc[29]) == rc.explain(credit_tree(), frame, 29)
 
 
-def test_a_forest_needs_a_tree_picked():
+def test_one_tree_of_a_forest():
     forest = random_forest(0, style="logistic", n_trees=3)
     data = random_rows(forest, 1, 0)
     with pytest.raises(rc.RulecraftError, match=r"tree=.*from 0 to 2"):
-        rc.explain(forest, data)
+        rc.explain(forest, data, tree=3)
     found = rc.explain(forest, data, tree=2)
     assert found.rule == rc.rule_id(forest, data)[0, 2]
     assert str(found).startswith("Tree 2 adds")

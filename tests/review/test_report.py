@@ -1,5 +1,7 @@
 import os
+import re
 import shutil
+import subprocess
 from hashlib import sha256
 from importlib.util import find_spec
 
@@ -7,7 +9,7 @@ import pytest
 
 import rulecraft as rc
 from rulecraft.review.report import page as reporting
-from tests.random_models import random_model
+from tests.random_models import random_model, random_scorecard
 from tests.review.naive import TEXTBOOK, credit, credit_tree, labelled_rows
 
 QUIET_BROWSER = (
@@ -85,8 +87,9 @@ def test_hostile_names_stay_text(visit):
 
 def test_text_stays_inside_its_card(visit):
     page = visit(rc.report(rc.fit(credit(), "Status", max_leaves=64, **TEXTBOOK)))
+    page.evaluate("document.getElementById('drawn').style.display = 'block'")
     margins = page.evaluate(
-        """[...document.querySelectorAll("svg rect[stroke] ~ text")].map((text) =>
+        """[...document.querySelectorAll("#drawn rect[stroke] ~ text")].map((text) =>
             text.parentElement.querySelector("rect").getBoundingClientRect().right
             - text.getBoundingClientRect().right)"""
     )
@@ -94,14 +97,21 @@ def test_text_stays_inside_its_card(visit):
     assert min(margins) > 0
 
 
-@pytest.mark.parametrize("seed", range(21))
+@pytest.mark.parametrize("seed", range(29))
 def test_sections_follow_the_data_given(seed):
-    model = random_model(seed)
+    model = random_model(seed) if seed < 21 else random_scorecard(seed)
     data = labelled_rows(model, 30, seed)
     unlabelled = {name: values for name, values in data.items() if name != "target"}
-    for given, expected in ((None, []), (unlabelled, ["drift"]), (data, ["scores", "drift"])):
-        html = rc.report(model, given)
-        assert [name for name in ("scores", "drift") if f'id="{name}"' in html] == expected
+    cases = (
+        (None, "No data was given"),
+        (unlabelled, "no values of target"),
+        (data, "are fair only"),
+    )
+    for given, words in cases:
+        html = rc.report(model, given, reference=given if seed % 2 else None)
+        assert words in html
+        assert ('id="drift"' in html) == (given is not None)
+        assert ("is tree 0 alone" in html) == isinstance(model, rc.Forest)
 
 
 def test_the_heading_identifies_the_saved_file(tmp_path):
@@ -116,4 +126,76 @@ def test_a_large_model_is_cut_short_and_says_so(monkeypatch):
     html = rc.report(credit_tree())
     assert "<svg" not in html
     assert "<pre" not in html
-    assert (html.count("Over 3 leaves"), html.count("The first 3 of 8")) == (2, 1)
+    assert (html.count("Over 3 rules"), html.count("The first 3 of 8")) == (2, 1)
+
+
+@pytest.mark.parametrize("width", [390, 1280, 1920])
+def test_every_rule_is_in_view_and_linked_at_any_width(visit, width):
+    data = {"a long name " * 17 if name == "Income" else name: x for name, x in credit().items()}
+    page = visit(rc.report(rc.fit(data, "Status", max_leaves=16, **TEXTBOOK), data))
+    page.set_viewport_size({"width": width, "height": 800})
+    rights = "els => els.map((el) => el.getBoundingClientRect().right)"
+    leaves = page.locator(".picture a:visible")
+    assert leaves.count() == 16
+    assert max(page.locator(".picture a, #rules td, section").evaluate_all(rights)) <= width
+    assert re.search(r"name ' <= \d", " ".join(page.inner_text(".picture").split()))
+    leaves.nth(4).click()
+    assert page.inner_text("tr:target td:first-child") == "5"
+    page.click("tr:target a")
+    assert page.evaluate("document.activeElement.getAttribute('href')") == "#rule-5"
+
+
+def test_a_right_to_left_name_stays_between_its_bounds(visit):
+    name, family = "גיל הלקוח", "👨\u200d👩\u200d👧"
+    page = visit(rc.report(rc.fit({name: [10, 49, 62]}, ["a", family, "a"], **TEXTBOOK)))
+    left_of = """(parts) => {
+        const text = document.querySelector("#rule-2 .words span").firstChild;
+        return parts.map((part) => {
+            const range = new Range(), at = text.data.indexOf(part);
+            range.setStart(text, at);
+            range.setEnd(text, at + part.length);
+            return range.getBoundingClientRect().left;
+        });
+    }"""
+    lefts = page.evaluate(left_of, ["29.5", name, "<=", "55.5"])
+    assert lefts == sorted(lefts)
+    assert family in page.inner_text("#rule-2")
+    assert family in page.text_content("#drawn")
+    assert "\u200e &lt;=" in rc.to_svg(rc.fit({name: [1, 2]}, ["a", "b"], **TEXTBOOK))
+
+
+def test_the_menu_and_the_code_agree_after_going_back(visit):
+    page = visit(rc.report(credit_tree()))
+    page.select_option("#code select", "SQL: sqlite")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_timeout(200)
+    shown = page.locator("pre").evaluate_all("blocks => blocks.findIndex((each) => !each.hidden)")
+    assert shown == page.locator("#code select").evaluate("menu => menu.selectedIndex")
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")
+def test_a_printed_page_keeps_every_column_and_heading_legible(visit, tmp_path):
+    tree = rc.fit(credit(), "Marital", max_leaves=40, **TEXTBOOK)
+    page = visit(rc.report(tree, credit()))
+    page.pdf(path=tmp_path / "r.pdf", format="A4")
+    text = subprocess.check_output(["pdftotext", "-layout", tmp_path / "r.pdf", "-"], text=True)
+    sheets = text.split("\f")[:-1]
+    assert all(tree.fingerprint in sheet for sheet in sheets)
+    assert re.search(r"actual.*recall +precision", text)
+    listing = [sheet for sheet in sheets if re.search(r"%.*%.*%.* \d\.\d{4}\n", sheet)]
+    assert len(listing) > 1
+    assert all(re.search(r"rule +conditions.*psi", sheet) for sheet in listing)
+    page.set_viewport_size({"width": 718, "height": 1000})  # A4, less the margins
+    page.emulate_media(media="print")
+    sizes = "els => els.map((el) => parseFloat(getComputedStyle(el).fontSize) * 0.75)"
+    assert min(page.locator("section :visible").evaluate_all(sizes)) >= 7
+    assert page.evaluate("document.documentElement.scrollWidth") <= 718
+
+
+def test_the_page_says_how_it_was_fitted_and_explains_shrinkage():
+    tree = rc.fit(credit(), "Status", max_leaves=4, shrinkage=50, **TEXTBOOK)
+    html = rc.report(rc.set_cutoff(tree, probability=0.4), credit())
+    for words in ("max_leaves=4) on 4,454 rows, then set_cutoff", "(shrinkage)", "Gains chart"):
+        assert words in html
+    assert "(shrinkage)" not in rc.report(credit_tree())

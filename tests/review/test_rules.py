@@ -52,10 +52,15 @@ def test_conditions_are_merged_and_say_where_missing_values_go():
     assert first["also_takes"] == "missing Records; unseen Records"
 
 
-def test_costs_and_weights_move_labels_but_not_counts():
+def test_costs_move_labels_and_weights_move_rates_but_neither_moves_counts():
     data = {"x": [1] * 4 + [2] * 4, "y": list("aaab" + "bbbb"), "w": [1, 1, 1, 2, 1, 1, 1, 1]}
     first = rc.rules(rc.fit(data, "y", costs={"b": 5}, weights="w", **TEXTBOOK)).to_dicts()[0]
-    assert (first["prediction"], first["rows"], first["precision"]) == ("b", 4, 0.25)
+    assert (first["prediction"], first["rows"], first["weight"], first["precision"]) == (
+        "b",
+        4,
+        5,
+        0.4,
+    )
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 1), (1, 1), (3, 10), (0, 50), (700, 1000)])

@@ -137,7 +137,7 @@ def test_rows_shrink_and_find_edges_gaps_and_unseen_categories():
         (lambda: tables(kinds=["numbers"]), "Did you mean 'number'"),
         (lambda: tables(task="ranking"), "Unknown task"),
         (lambda: trees(max_depth=-1), "max_depth"),
-        (lambda: rows_for({}), "Expected a Tree"),
+        (lambda: rows_for({}), "Expected a model"),
     ],
 )
 def test_bad_options_are_named(call, fault):

@@ -158,13 +158,10 @@ class BraceWriter(Writer):
     def statement(self, indent: str, code: str, comment: str = "") -> Lines:
         return text.commented(indent, [f"{indent}{code};"], comment)
 
-    def if_then(
-        self, indent: str, tests: Sequence[str], body: Lines, *, unless: bool = False
-    ) -> Lines:
+    def if_then(self, indent: str, tests: Sequence[str], body: Lines) -> Lines:
         if tests[1:]:
             tests = [f"({test})" if " || " in test else test for test in tests]
-        opening, closing = ("if (!(", ")) {") if unless else ("if (", ") {")
-        return [*text.filled(indent, opening, tests, " &&", closing), *body, indent + "}"]
+        return [*text.filled(indent, "if (", tests, " &&", ") {"), *body, indent + "}"]
 
     def give(self, indent: str, kind: Kind, result: Code, comment: str = "") -> Lines:
         return text.commented(indent, self._ending_in(indent, "return ", kind, result), comment)

@@ -147,10 +147,8 @@ class _Python(Writer):
         opening = f"{self.variables[column.name]} = {reader}("
         return bracketed(INDENT, opening, ["row", key, *gaps], ")")
 
-    def if_then(
-        self, indent: str, tests: Sequence[str], body: Lines, *, unless: bool = False
-    ) -> Lines:
-        return [*text.condition(indent, tests, unless), *body]
+    def if_then(self, indent: str, tests: Sequence[str], body: Lines) -> Lines:
+        return [*text.condition(indent, tests), *body]
 
     def give(self, indent: str, kind: Kind, result: Code, comment: str = "") -> Lines:
         result = result or "[]"  # only a list of reasons can be empty

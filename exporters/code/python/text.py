@@ -87,14 +87,14 @@ def _item(indent: str, value: Code) -> list[str]:
     return ["(", *(f"{INDENT}{flat(each)}," for each in value), "),"]
 
 
-def condition(indent: str, tests: Sequence[str], unless: bool) -> list[str]:
-    """The head of an `if` that needs all of these tests to pass, or not all."""
+def condition(indent: str, tests: Sequence[str]) -> list[str]:
+    """The head of an `if` that needs all of these tests to pass."""
     if len(tests) == 1:
         return [statement(indent, f"if {tests[0]}:")]
     first, *others = concat(map(_operands, tests))
     parts = [first, *(f"and {test}" for test in others)]
-    opening, code = f"{indent}if {'not ' * unless}(", " ".join(parts)
-    if fits(line := f"{opening}{code}):" if unless else f"{indent}if {code}:"):
+    opening, code = f"{indent}if (", " ".join(parts)
+    if fits(line := f"{indent}if {code}:"):
         return [line]
     inner = indent + INDENT
     together = inner + code

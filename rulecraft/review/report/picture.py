@@ -25,14 +25,16 @@ def pictured(model: Model, tree: int | None) -> str:
         f"@media screen {{ {fits} {{ #drawn {{ display: block }} #outline {{ display: none }} }} }}"
     )
     if isinstance(model, Scorecard):
-        lines, deepest = _card_lines(model), 1
+        lines, deepest = _card_lines(model), 0
     else:
         root = picture(model, tree, "report").root
-        lines, deepest = _tree_lines(root, 0), model.trees[tree or 0].depth or 1
+        lines, deepest = _tree_lines(root, 0), model.trees[tree or 0].depth
+    kind = type(model).__name__.lower()
     return (
         f'<style>{style}</style><div class="picture">'
         f'<div id="drawn" style="max-width:{width}px">{svg}</div>'
-        f'<div id="outline" style="--deepest:{deepest}">{"".join(lines)}</div></div>'
+        f'<div id="outline" class="{kind}" style="--deepest:{deepest or 1}">'
+        f"{''.join(lines)}</div></div>"
     )
 
 

@@ -59,7 +59,8 @@ def _side_by_side(columns: Mapping[str, Mapping[str, str]]) -> str:
         for name in shown
     )
     head = f"<thead><tr><td></td>{heads}</tr></thead>"
-    return f'<table class="scores">{head}<tbody>\n{"".join(rows)}</tbody></table>{glossary(shown.items())}'
+    body = f"<tbody>\n{''.join(rows)}</tbody>"
+    return f'<table class="scores">{head}{body}</table>{glossary(shown.items())}'
 
 
 def _of_event(scores: ClassScores) -> str:

@@ -66,7 +66,7 @@ def test_plain_spellings_and_no_needless_guard():
         "  END",
         "  WHEN \"home\"::text COLLATE \"C\" = 'rent' THEN 'bad'  /* 3 of 4 rows */",
         "  ELSE 'good'  /* 18 of 20 rows */",
-        "END",
+        f"END  /* rulecraft model {LOANS.fingerprint} */",
     ]
 
 
@@ -74,7 +74,7 @@ def test_a_split_that_changes_no_label_is_dropped():
     tree = Tree(
         split(Threshold("x", 1.5, 0), counted(4, 0), counted(3, 1)), Schema((X,), "y", ("a", "b"))
     )
-    assert rc.to_sql(tree, "sqlite") == "'a'"
+    assert rc.to_sql(tree, "sqlite") == f"'a'  /* rulecraft model {tree.fingerprint} */"
     assert "0.75" in rc.to_sql(tree, "sqlite", "probability", label="a")
 
 
@@ -129,7 +129,7 @@ def stump(column, bound):
         (LOANS, ["mysql", "probability"], {"label": "god"}, "Did you mean 'good'"),
         (LOANS, ["mysql"], {"label": "good"}, "only with output='probability'"),
         (LOANS, ["mysql"], {"tree": 0}, "only with output='rule_id'"),
-        ("model.json", ["mysql"], {}, "Expected a Tree"),
+        ("model.json", ["mysql"], {}, "Expected a model"),
         (stump(X, 1.0), ["mysql", "probability"], {"label": 1}, "no probabilities"),
         (random_forest(0, n_trees=3), ["mysql", "rule_id"], {}, "from 0 to 2"),
         (stump(X, 5e-324), ["sqlserver"], {}, "no float as small"),

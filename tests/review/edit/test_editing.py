@@ -140,7 +140,7 @@ def test_collapsing_and_labelling_need_no_data():
     assert list(tree.rule_ids) == [9, 4, 5, 6, 7, 8]
     assert rc.rules(tree)["rows"][0] == 496 + 566 + 164
     assert tree.prediction(tree.leaves[-1]) == "bad"
-    assert rc.rules(tree).notes == ("Labels set by hand: rule 8.",)
+    assert "Labels set by hand: rule 8." in rc.rules(tree).notes
     assert rc.edit(tree, None, SetLabel(8, None)).leaves[-1] == credit_tree().leaves[-1]
 
 
