@@ -47,7 +47,8 @@ def test_one_flat_block_with_joined_intervals():
 def test_probabilities_rule_ids_and_a_root_alone():
     tree = stump(Column("x", "number"), Threshold("x", 1.0, 0))
     assert rc.to_latex(tree, "probability", "b").startswith(
-        f"P(\\text{{y}} = \\text{{b}}) = \\begin{{cases}}  % rulecraft model {tree.fingerprint}\n  0.25"
+        f"P(\\text{{y}} = \\text{{b}}) = \\begin{{cases}}  % rulecraft model {tree.fingerprint}\n"
+        "  0.25"
     )
     assert r"  2 & \text{if } \text{x} > 1" in rc.to_latex(tree, "rule_id")
     assert r"3.5 & \text{always}" in rc.to_latex(Tree(number(3.5), Schema(())))

@@ -147,7 +147,9 @@ def test_every_rule_is_in_view_and_linked_at_any_width(visit, width):
 
 def test_a_right_to_left_name_stays_between_its_bounds(visit):
     name, family = "גיל הלקוח", "👨\u200d👩\u200d👧"
-    page = visit(rc.report(rc.fit({name: [10, 49, 62]}, ["a", family, "a"], **TEXTBOOK)))
+    page = visit(
+        rc.report(rc.fit({name: [29, 30, 55, 56]}, ["a", family, family, "a"], **TEXTBOOK))
+    )
     left_of = """(parts) => {
         const text = document.querySelector("#rule-2 .words span").firstChild;
         return parts.map((part) => {

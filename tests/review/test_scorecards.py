@@ -122,7 +122,7 @@ def test_what_needs_a_tree_names_the_way_out():
         lambda: rc.to_sql(card, "sqlite", "rule_id"),
         lambda: rc.verify(card, output="rule_id"),
     ):
-        with pytest.raises(rc.RulecraftError, match="no rule id. Use reasons"):
+        with pytest.raises(rc.RulecraftError, match=r"no rule id\. Use reasons"):
             ask()
     with pytest.raises(rc.RulecraftError, match="Pass data"):
         rc.diff(card, credit_tree())
