@@ -140,3 +140,26 @@ def test_names_and_categories_may_hold_the_separators():
         [None],
     ]
     assert [typed_label(f"1={text}", schema).label for text in ("false", "")] == [False, None]
+
+
+def test_a_cutoff_reasons_and_a_reference(run):
+    status, said, _ = run("cutoff m.json credit.csv --recall 0.8 -o cut.json")
+    assert (status, said.startswith("The label is bad where")) == (0, True)
+    cut = rc.load("cut.json")
+    assert rc.evaluate(cut, credit()).confusion["recall"][0] >= 0.8
+    _, *rows = csv.reader(io.StringIO(run("predict cut.json credit.csv --reasons 2")[1]))
+    assert [list(filter(None, row[1:])) for row in rows] == rc.reasons(cut, credit(), top=2)
+    assert run("rules cut.json credit.csv --reference credit.csv --max-psi 0.001")[0] == 0
+    shutil.copy(CREDIT, "old.csv")
+    assert "also an input" in run("rules cut.json credit.csv --reference old.csv -o old.csv")[2]
+
+
+def test_a_scorecard_is_shown_and_edited(run):
+    rc.save(card := rc.scorecard(credit(), "Status", max_rules=3, prune=None), "card.json")
+    assert run("show card.json")[1] == f"{card}\n"
+    assert run("edit card.json --drop 1 -o new.json --add", "-0.5: Home in {owner, priv}")[0] == 0
+    added = rc.AddRule("Home in {owner, priv}", -0.5)
+    assert rc.load("new.json") == rc.edit(card, None, rc.DropRule(1), added)
+    assert run("refit new.json credit.csv")[1] == f"{rc.refit(rc.load('new.json'), credit())}\n"
+    assert "no rule id" in run("predict card.json credit.csv --rule-id")[2]
+    assert "in a tree with --move" in run("edit m.json --drop 1")[2]

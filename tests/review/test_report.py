@@ -201,3 +201,10 @@ def test_the_page_says_how_it_was_fitted_and_explains_shrinkage():
     for words in ("max_leaves=4) on 4,454 rows, then set_cutoff", "(shrinkage)", "Gains chart"):
         assert words in html
     assert "(shrinkage)" not in rc.report(credit_tree())
+
+
+def test_a_long_table_is_shuffled_in_part_and_says_so(monkeypatch):
+    monkeypatch.setattr(reporting, "_LEAST_SHUFFLED", 500)
+    assert "Shuffled on" not in rc.report(credit_tree(), credit())
+    monkeypatch.setattr(reporting, "_MOST_TREE_VISITS", 1)
+    assert "Shuffled on 500 of the rows" in rc.report(credit_tree(), credit())

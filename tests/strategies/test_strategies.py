@@ -14,7 +14,7 @@ from rulecraft.model.paths import descend, paths
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.stats import merged, no_rows
-from rulecraft.strategies import label_vectors, partitions, rows_for, tables, trees
+from rulecraft.strategies import label_vectors, partitions, rows_for, scorecards, tables, trees
 from tests.checking import rebuilt
 from tests.random_models import random_forest
 
@@ -78,6 +78,19 @@ def test_trees_are_valid_and_consistent(tree):
         assert node.value == node.stats.estimate
         if isinstance(node, Split):
             assert node.stats == merged([child.stats for child in node.children])
+
+
+@quick
+@given(scorecards() | scorecards(task="regression"), st.data())
+def test_scorecards_score_their_rows_as_their_rules_say(card, data):
+    row = data.draw(rows_for(card))
+    met = (r.id for r in card.rules if all(rc.holds(c, row[c.column]) for c in r.conditions))
+    assert rc.explain(card, [row]).rules == tuple(met)
+
+
+def test_scorecards_shrink():
+    assert smallest(scorecards()).n_rules == 0
+    assert len(smallest(scorecards(), lambda card: card.n_rules).rules[0].conditions) == 1
 
 
 def test_trees_shrink():

@@ -8,8 +8,11 @@ from html import escape
 from importlib.resources import files
 from math import isclose
 
+import numpy as np
 from attrs import evolve
 
+from rulecraft.data.conform import conform
+from rulecraft.data.table import Table
 from rulecraft.data.targets import column_name
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.code.python.module import to_python
@@ -34,6 +37,7 @@ from rulecraft.support.listings import Listing
 MOST_LEAVES_PICTURED = 512
 MOST_RULES_LISTED = 2_000
 MOST_LEAVES_AS_CODE = 2_000
+_LEAST_SHUFFLED, _MOST_TREE_VISITS = 10_000, 20_000_000
 
 _SHRUNK = (
     "The answers are not the plain rates of the training rows. A rule with few rows is drawn "
@@ -179,9 +183,27 @@ def _drift(model: Model, sample: Sample, before: Sample | None) -> str:
 
 
 def _importance(model: Model, sample: Sample | None) -> str:
-    ranked, tested = importances(model, sample), {each.name for each in model.tested_columns}
+    some = sample and _thinned(sample, model)
+    ranked, tested = importances(model, some), {each.name for each in model.tested_columns}
+    fewer = f"Shuffled on {some.table.n_rows:,} of the rows." if some and some is not sample else ""
     used = tuple(row for row in ranked.rows if row[0] in tested)
-    return words(*ranked.notes) + table(evolve(ranked, rows=used), "importance") if used else ""
+    return (
+        words(*ranked.notes, fewer) + table(evolve(ranked, rows=used), "importance") if used else ""
+    )
+
+
+def _thinned(sample: Sample, model: Model) -> Sample:
+    """A seeded choice of the rows, where scoring all of them again for each column would be slow."""
+    columns, n_rows, truth = model.tested_columns, sample.table.n_rows, sample.truth
+    most = max(_LEAST_SHUFFLED, _MOST_TREE_VISITS // (len(model.trees) * len(columns) or 1))
+    if n_rows <= most or truth is None:
+        return sample
+    rows = np.random.default_rng(0).choice(n_rows, most, replace=False)
+    weights = None if sample.weights is None else sample.weights[rows]
+    if weights is not None and not weights.any():
+        return sample
+    table = Table.of((each.take(rows) for each in conform(sample.table, columns)), most)
+    return Sample(table, evolve(truth, values=truth.values[rows]), weights)
 
 
 def _code(model: Model) -> str:
