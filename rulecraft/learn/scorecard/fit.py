@@ -17,9 +17,10 @@ from rulecraft.learn.training import prepared
 from rulecraft.model.scorecard import Scorecard
 from rulecraft.support.options import as_typed
 
-# The search adds this many times the rules wanted, so that it can drop those that others replace.
-_SLACK = 1.5
-_REVISIONS = 1
+# Each round adds more rules than are wanted, and drops those that others have replaced. A short
+# card gains most from further rounds, and can best afford them.
+_SLACK, _LEAST_SLACK = 0.5, 10
+_RULES_OVER_ROUNDS, _MOST_ROUNDS = 24, 4
 
 
 @taking(CardSettings, without=FOR_TREES, max_depth=3)
@@ -68,10 +69,11 @@ def plan(problem: Problem) -> Plan:
 
 def find_rules(plan: Plan) -> tuple[Plan, Draft]:
     n_rules, problem = plan.size.n_rules, plan.problem
-    start = problem.draft(problem.every_row, plan.size.shrinkage, problem.training.pool)
-    draft = pruned(last(islice(growing(start), 1 + ceil(_SLACK * n_rules))), n_rules)
-    for _ in range(_REVISIONS):
-        draft = revised(draft)
+    most = n_rules + max(ceil(_SLACK * n_rules), _LEAST_SLACK)
+    draft = problem.draft(problem.every_row, plan.size.shrinkage, problem.training.pool)
+    for _ in range(min(ceil(_RULES_OVER_ROUNDS / n_rules), _MOST_ROUNDS) if n_rules else 0):
+        larger = last(islice(growing(draft), 1 + most - len(draft.rules)))
+        draft = revised(pruned(larger, n_rules))
     return plan, draft
 
 

@@ -14,8 +14,8 @@ from rulecraft.support.arrays import Array, Floats, Ints
 
 # Each class is stepped as if the others stood still, which can overshoot twofold.
 _DAMPING = 1.5
-# Far from the optimum, a longer step in log odds or in a log rate can overshoot without end.
-_LONGEST_STEP = 2.0
+# A Newton step that moves no log odds or log rate further than this cannot overshoot.
+_SAFE_STEP = 1.0
 # A ridge counts rows of average curvature, but of no less than this, so rare events shrink more.
 _LEAST_CURVATURE = 0.3
 _TINY = 1e-12
@@ -50,10 +50,10 @@ class Response:
         whole = scores + np.array(self.start.base)[:, None]
         return np.array(self.start.values(list(whole), ARRAYS))
 
-    def slopes(self, scores: Floats) -> Floats:
+    def slopes(self, values: Floats) -> Floats:
         """Each row's gradient and curvature in each score, and its weight: [row, 2 * scores + 1]."""
-        link, means = self.start.link, self.values(scores)
-        means = means[self.start.odds_of, None] if link == "logistic" else means
+        link = self.start.link
+        means = values[self.start.odds_of, None] if link == "logistic" else values
         spreads = {"identity": np.ones_like, "exp": np.asarray}.get(link, lambda p: p * (1 - p))(
             means
         )
@@ -63,6 +63,15 @@ class Response:
         np.multiply(curvatures, self.weights, out=slopes.T[len(means) : -1])
         slopes[:, -1] = self.weights
         return slopes
+
+    def likelihood(self, values: Floats) -> float:
+        """Its logarithm, for classes or counts."""
+        if self.start.link == "logistic":
+            own = self.start.odds_of
+            terms = np.log(np.where(self.truth, values[own], values[1 - own]))
+        else:
+            terms = self.truth * np.log(values + _TINY**2) - values * (self.start.link == "exp")
+        return float((terms * self.weights).sum())
 
     @cached_property
     def ridge_unit(self) -> float:
@@ -143,8 +152,19 @@ class Fit:
         return lists
 
     @cached_property
+    def values(self) -> Floats:
+        return self.response.values(scores_of(self.by_rule, self.points))
+
+    @cached_property
     def slopes(self) -> Floats:
-        return self.response.slopes(scores_of(self.by_rule, self.points))
+        return self.response.slopes(self.values)
+
+    @cached_property
+    def merit(self) -> float:
+        """What the points maximise."""
+        return (
+            self.response.likelihood(self.values) - self.ridge * (self.points[:, 1:] ** 2).sum() / 2
+        )
 
     @cached_property
     def quadratic(self) -> Quadratic:
@@ -167,11 +187,14 @@ class Fit:
         return float((slope**2 / curvature).sum() / len(weights))
 
     def stepped(self, quadratic: Quadratic | None = None) -> "Fit":
-        """After one Newton step."""
-        points = (quadratic or self.quadratic).peak(self.ridge, self.signs)
-        if self.response.start.link != "identity":
-            points = self.points + (points - self.points).clip(-_LONGEST_STEP, _LONGEST_STEP)
-        return evolve(self, points=points)
+        """After one Newton step, halved for as long as it overshoots."""
+        step = (quadratic or self.quadratic).peak(self.ridge, self.signs) - self.points
+        while True:
+            moved = evolve(self, points=self.points + step)
+            is_safe = not np.abs(step).sum(axis=1).max() > _SAFE_STEP
+            if self.response.start.link == "identity" or is_safe or moved.merit >= self.merit:
+                return moved
+            step = step / 2
 
     def among(self, rules: Ints) -> "Fit":
         members = [self.members[i] for i in rules.tolist()]

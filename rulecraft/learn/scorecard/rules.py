@@ -42,6 +42,7 @@ class BinnedRows:
     directions: Sequence[int]
     codes: Array
     _rows: dict[Rule, Array] = Factory(dict)
+    _relatives: dict[Rule, Sequence[Rule]] = Factory(dict)
 
     @cached_property
     def by_column(self) -> Array:
@@ -66,8 +67,14 @@ class BinnedRows:
             self._rows[rule] = above[passing(last).take(self.by_column[last[0]].take(above))]
         return self._rows[rule]
 
-    def siblings(self, rule: Rule) -> Iterator[Rule]:
-        """The rule with each of its tests turned round, where that is still one condition."""
+    def relatives(self, rule: Rule) -> Sequence[Rule]:
+        """The rule, and those that turn round or lack one of its tests."""
+        if rule not in self._relatives:
+            near = rule, *self._siblings(rule), *wider(rule)
+            self._relatives[rule] = [each for each in near if self.sign(each) is not None]
+        return self._relatives[rule]
+
+    def _siblings(self, rule: Rule) -> Iterator[Rule]:
         for i, test in enumerate(rule):
             bins, others = self.bins[test[0]], ~passing(test)
             others[-1] &= bins.column.has_missing

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
-from toolz import concat, unique
+from toolz import concat
 
 from rulecraft.learn.scorecard.bins import MOST_BINS
-from rulecraft.learn.scorecard.kernels import HIGH, LOW, Terms, best_cuts, sum_overlaps
+from rulecraft.learn.scorecard.kernels import LOW, Terms, best_cuts, sum_overlaps
 from rulecraft.learn.scorecard.points import Fit, Quadratic
 from rulecraft.learn.scorecard.rules import BinnedRows, Rule, narrowed, wider
 from rulecraft.support.arrays import Array, Floats
@@ -24,9 +24,9 @@ _PARENTS_REVISITED = 6
 _CUTS_PER_PARENT = 4
 _SHORTLIST = 10
 # In multiples of what one free choice gains by chance.
-_LENGTH_PENALTY = 3.0
+_LENGTH_PENALTY = 5.0
 _CATEGORY_PENALTY = 0.7
-_VARIANT = 0
+_TIE = 1e-6
 
 
 class Cut(NamedTuple):
@@ -63,10 +63,10 @@ def growing(draft: Draft) -> Iterator[Draft]:
     """This draft, and then each with one more rule, for as long as one gains anything."""
     while True:
         yield draft
-        parents = _parents(draft)
+        parents = dict.fromkeys(filter(None, concat(map(draft.table.relatives, draft.rules))))
         # Gains mostly fall as rules are added, so a parent that promised little can wait.
         known = [each for each in parents if each in draft.promise]
-        due = [each for each in parents if each not in draft.promise]
+        due = [(), *(each for each in parents if each not in draft.promise)]
         due += nlargest(_PARENTS_REVISITED, known, key=draft.promise.__getitem__)
         found = _cuts(draft, due, draft.fit.slopes)
         offer = _best_offer(draft, concat(found), np.arange(len(draft.rules) + 1))
@@ -102,49 +102,30 @@ def revised(draft: Draft) -> Draft:
     return draft
 
 
-def _parents(draft: Draft) -> list[Rule]:
-    table = draft.table
-    near = concat((rule, *table.siblings(rule), *wider(rule)) for rule in draft.rules)
-    return [each for each in unique([(), *near]) if table.sign(each) is not None]
-
-
 def _cuts(draft: Draft, parents: Sequence[Rule], slopes: Floats) -> list[list[Cut]]:
     """The best few cuts of each parent, each on its own column."""
     table, fit, width = draft.table, draft.fit, slopes.shape[1]
-    starts, everyone, taken = table.layout.starts, np.einsum("ij->j", slopes), {(), *draft.rules}
+    starts, everyone, taken = table.layout.starts, np.einsum("ij->j", slopes), set(draft.rules)
 
     def of(parent: Rule) -> list[Cut]:
         # Against a parent that has points of its own, only the difference of two sides counts.
-        spanned = (
-            parent in taken
-            or _VARIANT == 1
-            or (
-                _VARIANT == 2
-                and len(parent) == 1
-                and any(s in taken for s in table.siblings(parent))
-            )
-        )
-        whole = np.zeros(width) if spanned else everyone
+        same_points = table.relatives(parent) if len(parent) == 1 else [parent]
+        whole = everyone if taken.isdisjoint(same_points) else np.zeros(width)
         terms = Terms(whole, fit.ridge, draft.least_weight, _CATEGORY_PENALTY * fit.noise)
         gains, sides = np.empty(len(starts) - 1), np.zeros(starts[-1], dtype=np.uint8)
-        work = (
-            np.zeros((starts[-1], width)),
-            np.empty((3, max(width, MOST_BINS))),
-            np.empty(MOST_BINS, np.int64),
+        tallies, work = np.zeros((starts[-1], width)), np.empty((3, max(width, MOST_BINS)))
+        rows, order = table.rows(parent), np.empty(MOST_BINS, dtype=np.int64)
+        best_cuts(
+            table.codes, table.layout, slopes, rows, terms, tallies, work, order, gains, sides
         )
-        best_cuts(table.codes, table.layout, slopes, table.rows(parent), terms, *work, gains, sides)
-        is_full = len(parent) >= draft.most_tests
-        columns = (
-            [j for j, _ in parent]
-            if is_full
-            else np.argsort(-gains, kind="stable")[:_CUTS_PER_PARENT].tolist()
-        )
-        penalty = _LENGTH_PENALTY * fit.noise * table.length(parent)
-        cuts = (
-            Cut(gains.item(j) - penalty, parent, j, sides[starts[j] : starts[j + 1]])
-            for j in columns
-        )
-        return sorted((cut for cut in cuts if cut.gain > -np.inf), key=lambda cut: -cut.gain)
+        net = (gains - _penalty(draft, parent)).tolist()
+        columns = [j for j, _ in parent] if len(parent) >= draft.most_tests else range(len(net))
+        best = sorted(columns, key=net.__getitem__, reverse=True)[:_CUTS_PER_PARENT]
+        return [
+            Cut(net[j], parent, j, sides[starts[j] : starts[j + 1]])
+            for j in best
+            if net[j] > -np.inf
+        ]
 
     return draft.pool.map(of, parents)
 
@@ -170,25 +151,23 @@ def _best_offer(draft: Draft, cuts: Iterable[Cut], among: Array) -> Offer | None
     shares = overlaps @ quadratic.inverse(fit.ridge)
     slopes = targets - (shares @ quadratic.targets[..., None])[..., 0]
     curvatures = overlaps[..., 0] + fit.ridge - (shares * overlaps).sum(axis=2)
-    gains = (slopes**2 / np.maximum(curvatures, fit.ridge)).sum(axis=0).tolist()
-    everyone, offers = quadratic.hessian[0, 0, 0], []
-    sides = ((cut, side) for cut in shortlist for side in (LOW, HIGH))
-    for i, (cut, side) in enumerate(sides):
-        rule = narrowed(cut.parent, cut.column, cut.sides[: table.bins[cut.column].size] == side)
-        sign, share = table.sign(rule), overlaps[0, i, 0] / everyone
-        if (
-            share
-            and rule not in draft.rules
-            and sign is not None
-            and sign * slopes[0, i] >= 0
-            and gains[i] > 0
-        ):
-            # Of two sides that gain alike, the smaller is the one that a reader expects.
-            offers.append((gains[i] - _penalty(draft, rule), -share, i, rule))
-    if not offers:
+    gains = (slopes**2 / np.maximum(curvatures, fit.ridge)).sum(axis=0)
+    # Of two sides that gain alike, the smaller is the one that a reader expects.
+    sizes = overlaps[0, :, 0] / quadratic.hessian[0, 0, 0]
+    gains = (gains * (1 - _TIE * sizes) * (sizes > 0)).tolist()
+    best: tuple[float, int, Rule] | None = None
+    for i in sorted(range(len(gains)), key=gains.__getitem__, reverse=True):
+        if not gains[i] > 0 or (best and gains[i] - _LENGTH_PENALTY * fit.noise <= best[0]):
+            break
+        _, parent, column, sides = shortlist[i // 2]
+        rule = narrowed(parent, column, sides[: table.bins[column].size] == LOW + i % 2)
+        worth, sign = gains[i] - _penalty(draft, rule), table.sign(rule)
+        allowed = rule not in draft.rules and sign is not None and sign * slopes[0, i] >= 0
+        if allowed and (not best or worth > best[0]):
+            best = worth, i, rule
+    if best is None:
         return None
-    top = max(offers)[0] - 1e-6 * max(gains)
-    worth, _, i, rule = max((each for each in offers if each[0] >= top), key=lambda each: each[1])
+    worth, i, rule = best
     return Offer(worth, rule, quadratic.extended(overlaps[:, i], targets[:, i]))
 
 

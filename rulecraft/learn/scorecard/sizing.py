@@ -24,6 +24,8 @@ _SIZES_TRIED = 16
 PROGRESS_STEPS = 2 * _SIZES_TRIED
 # Folds are tried until they have held out this many rows.
 _ENOUGH_HELD_OUT = 2_000
+# Even within a cap, doubling the rules must add this share of the skill, or of the error left.
+_WORTH_DOUBLING = 0.005
 # The search stops this far past the best size so far.
 _PATIENCE, _LEAST_PATIENCE = 2.0, 8
 
@@ -59,7 +61,10 @@ def choose_size(problem: Problem) -> Size:
         return Size(0, usual)
     shares = np.round(np.array(losses) / (losses[0][0] or 1.0), 9)
     is_capped = settings.max_rules is not None
-    step = best_step(shares.min(axis=1), sizes[: len(shares)] + 1, training, is_capped)
+    terms = sizes[: len(shares)] + 1
+    errors = shares.min(axis=1)
+    errors += _WORTH_DOUBLING * min(errors.min(), 1 - errors.min()) * np.log2(terms) * is_capped
+    step = best_step(errors, terms, training, is_capped)
     return Size(int(sizes[step]), amounts[int(shares[step].argmin())] if step else usual)
 
 
