@@ -193,7 +193,7 @@ def _importance(model: Model, sample: Sample | None) -> str:
 
 
 def _thinned(sample: Sample, model: Model) -> Sample:
-    """A seeded choice of the rows, where scoring all of them again for each column would be slow."""
+    """A seeded choice of the rows, where scoring them all again for each column would be slow."""
     columns, n_rows, truth = model.tested_columns, sample.table.n_rows, sample.truth
     most = max(_LEAST_SHUFFLED, _MOST_TREE_VISITS // (len(model.trees) * len(columns) or 1))
     if n_rows <= most or truth is None:
