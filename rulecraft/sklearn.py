@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve, field, fields, make_class
 from toolz import valfilter
 
-from rulecraft.learn.settings import ForestSettings, Settings
+from rulecraft.learn.settings import FOR_TREES, CardSettings, ForestSettings, Settings
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -24,7 +24,14 @@ from rulecraft.data.table import Table
 from rulecraft.model.forest import Model
 from rulecraft.support.arrays import Array
 
-__all__ = ["ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor"]
+__all__ = [
+    "ForestClassifier",
+    "ForestRegressor",
+    "ScorecardClassifier",
+    "ScorecardRegressor",
+    "TreeClassifier",
+    "TreeRegressor",
+]
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -51,7 +58,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             weights = compute_sample_weight(by_class, target) * (1 if weights is None else weights)
         options |= valfilter(lambda given: given is not None, {"groups": groups, "time": time})
         target = y if getattr(y, "name", None) else target
-        learn: Any = rc.bag if "n_trees" in options else rc.fit
+        learn: Any = rc.scorecard if "max_rules" in options else rc.fit
+        learn = rc.bag if "n_trees" in options else learn
         self.model_: Model = learn(
             table, target, task=task, weights=weights, threads=self._threads, **options
         )
@@ -153,3 +161,11 @@ class ForestClassifier(_with_parameters(_Classifier, *_FOREST)):  # type: ignore
 
 class ForestRegressor(_with_parameters(_Regressor, *_FOREST)):  # type: ignore[misc]
     """`rulecraft.bag` for numbers."""
+
+
+class ScorecardClassifier(_with_parameters(_Classifier, CardSettings, *FOR_TREES)):  # type: ignore[misc]
+    """`rulecraft.scorecard` for classes."""
+
+
+class ScorecardRegressor(_with_parameters(_Regressor, CardSettings, *FOR_TREES)):  # type: ignore[misc]
+    """`rulecraft.scorecard` for numbers."""

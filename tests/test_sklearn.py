@@ -7,12 +7,26 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rulecraft as rc
-from rulecraft.sklearn import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+from rulecraft.sklearn import (
+    ForestClassifier,
+    ForestRegressor,
+    ScorecardClassifier,
+    ScorecardRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
 from tests.tables import CREDIT
 
 
 @parametrize_with_checks(
-    [TreeClassifier(), TreeRegressor(), ForestClassifier(n_trees=8), ForestRegressor(n_trees=8)]
+    [
+        TreeClassifier(),
+        TreeRegressor(),
+        ForestClassifier(n_trees=8),
+        ForestRegressor(n_trees=8),
+        ScorecardClassifier(max_rules=8, prune=None),
+        ScorecardRegressor(max_rules=8, prune=None),
+    ]
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -2,13 +2,13 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from attrs import fields
-from toolz import concat, groupby
+from attrs import fields_dict
+from toolz import concat, groupby, merge
 from typer import Option
 
 import rulecraft as rc
@@ -17,7 +17,7 @@ from rulecraft.cli.common import DataPath, OutputPath, Typed, emit, flag, say
 from rulecraft.cli.reading import TableForm, emit_listing
 from rulecraft.data.files.options import file_option
 from rulecraft.errors import RulecraftError
-from rulecraft.learn.settings import Criterion, ForestSettings, Pruning, Settings
+from rulecraft.learn.settings import CardSettings, Criterion, ForestSettings, Pruning, Settings
 from rulecraft.model.schema import KIND_IN_WORDS
 from rulecraft.model.text import plural, show_name, show_value
 
@@ -52,37 +52,40 @@ _FLAGS = {
 
 
 def _taking(
-    declared: type[Settings], *groups: str
+    declared: Sequence[type[Settings]], *groups: str
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the options of these groups, or of all, in place of its `**options`."""
-    every = (each for each in fields(declared) if each.metadata["group"])
+    by_name = merge(map(fields_dict, declared))
+    every = (each for each in by_name.values() if each.metadata["group"])
     options = [each for each in every if each.metadata["group"] in groups or not groups]
     return lambda command: common.with_flags(
         command, options, _FLAGS, lambda own, given: command(**own, **given)
     )
 
 
-@_taking(ForestSettings)
+@_taking([ForestSettings, CardSettings])
 def fit(
     data: DataPath,
     target: TargetColumn,
     output: Path | None = flag("Save the model as JSON.", None, "--output", "-o"),
-    algorithm: Literal["id3", "c45", "cart"] | None = flag(
-        "Start from a classic learner's settings."
+    algorithm: Literal["scorecard", "id3", "c45", "cart"] | None = flag(
+        "Learn rules whose points add up, or start from a classic learner's settings."
     ),
     trees: int | None = flag("Grow a random forest of this many trees."),
     table: TableOption = None,
     bins: Bins = None,
     **options: Any,
 ) -> None:
-    """Learn a tree from DATA and print it.
+    """Learn a tree, a scorecard or a forest from DATA, and print it.
 
     DATA may also be a Parquet glob or a database address. Then the rows stay where they are.
     """
     if trees is None and "max_features" in options:
         raise RulecraftError("--max-features is for a forest. Add --trees.")
+    if algorithm != "scorecard" and "max_rules" in options:
+        raise RulecraftError("--max-rules is for --algorithm scorecard. A tree has --max-leaves.")
     if trees is not None and algorithm is not None:
-        raise RulecraftError("--algorithm makes one tree, which conflicts with --trees. Drop one.")
+        raise RulecraftError("--algorithm makes one model, which conflicts with --trees. Drop one.")
     with _opened(data, table, bins, options) as (rows, keywords), _progress() as progress:
         model: Model
         if trees is None:
@@ -97,7 +100,7 @@ def fit(
         say(f"Saved {str(output)!r}.")
 
 
-@_taking(Settings)
+@_taking([Settings])
 def sizes(
     data: DataPath,
     target: TargetColumn,
@@ -113,7 +116,7 @@ def sizes(
     emit_listing(curve, form, output)
 
 
-@_taking(Settings, "Columns", "Splits")
+@_taking([Settings], "Columns", "Splits")
 def gains(
     data: DataPath,
     target: TargetColumn,
@@ -229,7 +232,8 @@ def _describe(model: "Model") -> None:
     schema, target = model.schema, show_name(model.schema.target or "")
     labels = _some(list(map(show_value, model.classes)))
     task = f"classification of {target} ({labels})" if labels else f"regression of {target}"
-    rows = "" if isinstance(model, rc.Forest) else f" from {plural(model.root.stats.rows, 'row')}"
+    stats = model.root.stats if isinstance(model, rc.Tree) else getattr(model, "stats", None)
+    rows = f" from {plural(stats.rows, 'row')}" if stats else ""
     say(f"Task: {task}{rows}.")
     for kind, columns in groupby(lambda column: column.kind, schema.columns).items():
         say(f"{KIND_IN_WORDS[kind].capitalize()}: {_some([show_name(c.name) for c in columns])}.")
@@ -240,7 +244,7 @@ def _show(model: "Model", saved: bool) -> None:
         measure, known = "accuracy" if model.classes else "R²", model.oob_score is not None
         score = f"; out-of-bag {measure} {model.oob_score:.3f}" if known else ""
         emit(repr(model).strip("<>") + score)
-    elif saved and model.n_leaves > _LONGEST_PRINTED:
+    elif saved and isinstance(model, rc.Tree) and model.n_leaves > _LONGEST_PRINTED:
         emit(repr(model).strip("<>"))
         say("It is too large to print here. `rulecraft show` prints it.")
     else:

@@ -75,7 +75,7 @@ class Bins:
 
 
 def bins_for(column: Column, values: Array) -> Bins:
-    """A bin for each value where there are few, and otherwise for each quantile or common category."""
+    """A bin for each of a few values, and otherwise for each quantile or common category."""
     present = np.sort(values[values == values].astype(np.float64))
     if column.kind == "category":
         sizes = np.bincount(present.astype(np.intp), minlength=len(column.categories))

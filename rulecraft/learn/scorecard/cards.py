@@ -8,7 +8,7 @@ from attrs import evolve
 
 from rulecraft.data.targets import Target
 from rulecraft.errors import RulecraftError
-from rulecraft.learn.scorecard.points import Fit, Response, converged
+from rulecraft.learn.scorecard.points import Objective, PointsFit, converged
 from rulecraft.learn.scorecard.problem import Problem
 from rulecraft.learn.summaries import group_stats
 from rulecraft.model.combination import Sum
@@ -19,7 +19,7 @@ from rulecraft.model.stats import Stats, no_rows
 from rulecraft.scoring.reasons import rules_met
 from rulecraft.support.arrays import Array, Floats, Mask
 
-# Points are rounded to this share of the noise in one row's score, which costs under 0.001 of skill.
+# Points are rounded to this share of the noise in a row's score. That costs under 0.001 of skill.
 _PRECISION = 0.03
 _MOST_DIGITS = 6
 
@@ -53,12 +53,12 @@ def with_points(
         raise RulecraftError(
             "This scorecard is of a rate, so the target must be 0 or more, and not all 0."
         )
-    response = Response.of(target, own * (n_observations / own.sum()), start.link, start.odds_of)
+    objective = Objective.of(target, own * (n_observations / own.sum()), start.link, start.odds_of)
     members = [np.flatnonzero(rows).astype(np.int32) for rows in np.ascontiguousarray(met.T)]
     fit = converged(
-        Fit.of(response, card.shrinkage, members, [_sign(r, card) for r in card.rules]), 1e-3
+        PointsFit.of(objective, card.shrinkage, members, [_sign(r, card) for r in card.rules]), 1e-3
     )
-    points = fit.points + np.outer(response.start.base, np.arange(1 + card.n_rules) == 0)
+    points = fit.points + np.outer(objective.start.base, np.arange(1 + card.n_rules) == 0)
     if start.link == "softmax":  # adding the same to every class changes nothing
         points -= points.mean(axis=0)
     digits = _digits(fit)
@@ -81,15 +81,15 @@ def with_points(
     return evolve(card, rules=rules, combination=combination, stats=stats(slice(None)))
 
 
-def _digits(fit: Fit) -> int:
+def _digits(fit: PointsFit) -> int:
     """The decimal places worth keeping; negative for tens and so on."""
-    response = fit.response
-    if response.start.link in ("logistic", "softmax"):
+    objective = fit.objective
+    if objective.start.link in ("logistic", "softmax"):
         return 2
     noise = (fit.noise / fit.slopes[:, 1].mean()) ** 0.5
     step = max(_PRECISION * noise, np.abs(fit.points).max() / 10**_MOST_DIGITS)
     digits = -floor(log10(step)) if step else 17
-    return max(digits, 2) if response.start.link == "exp" else digits
+    return max(digits, 2) if objective.start.link == "exp" else digits
 
 
 def _sign(rule: CardRule, card: Scorecard) -> int:
@@ -98,14 +98,14 @@ def _sign(rule: CardRule, card: Scorecard) -> int:
     signs = {column.monotone * _slope(each, column) for each, column in tests if column.monotone}
     if {-1, 1} <= signs or signs - {-1, 0, 1}:
         raise RulecraftError(
-            f"Rule {rule.id} would make the score both rise and fall with the columns that are "
+            f"BinRule {rule.id} would make the score both rise and fall with the columns that are "
             "monotone. Give it one bound on each, all pointing the same way."
         )
     return int(sum(signs)) * (2 * card.combination.odds_of - 1)
 
 
 def _slope(condition: Condition, column: Column) -> float:
-    """1 if higher values meet the condition, -1 if lower, 0 if neither, and infinite if it varies."""
+    """1 if the higher values pass, -1 if the lower, 0 if neither, and infinite for a range."""
     if isinstance(condition, Interval):
         passes = [condition.above is None, True, condition.at_most is None]
     elif isinstance(condition, Among | NotAmong):

@@ -1,17 +1,16 @@
 """`scorecard`, as a pipeline: choose the size and the ridge, find the rules, fit their points."""
 
-from itertools import islice
 from math import ceil
 
 from attrs import frozen
-from toolz import last, pipe
+from toolz import pipe
 
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.notes import note_contrary_columns, note_if_empty
 from rulecraft.learn.scorecard.cards import card_of
 from rulecraft.learn.scorecard.problem import Problem, problem_for
-from rulecraft.learn.scorecard.search import Draft, growing, pruned, revised
-from rulecraft.learn.scorecard.sizing import PROGRESS_STEPS, Size, choose_size
+from rulecraft.learn.scorecard.search import CardDraft, grown, pruned, revised
+from rulecraft.learn.scorecard.sizing import PROGRESS_STEPS, CardSize, choose_size
 from rulecraft.learn.settings import FOR_TREES, CardSettings, taking
 from rulecraft.learn.training import prepared
 from rulecraft.model.scorecard import Scorecard
@@ -23,12 +22,12 @@ _SLACK, _LEAST_SLACK = 0.5, 10
 _RULES_OVER_ROUNDS, _MOST_ROUNDS = 24, 4
 
 
-@taking(CardSettings, without=FOR_TREES, max_depth=3)
+@taking(CardSettings, without=FOR_TREES)
 def scorecard(data: object, target: object, settings: CardSettings) -> Scorecard:
     """Learn a few rules whose points add up to a prediction, or to its log odds.
 
-    It takes what `fit` takes. `max_depth` is the most columns in a rule, and `shrinkage` is a ridge
-    on the points, in rows. `prune=None` skips cross-validation, and uses all of `max_rules`.
+    It takes what `fit` takes. `max_depth` is the most columns in a rule, by default 3. `shrinkage`
+    is a ridge on the points, in rows. `prune=None` skips cross-validation, and takes `max_rules`.
 
     >>> table = {"x": [1, 2, 8, 9] * 9, "y": [10.0, 10.0, 30.0, 30.0] * 9}
     >>> [rule.points for rule in scorecard(table, "y", max_rules=1, shrinkage=0).rules]
@@ -58,26 +57,25 @@ def scorecard(data: object, target: object, settings: CardSettings) -> Scorecard
 
 
 @frozen(eq=False)
-class Plan:
+class CardPlan:
     problem: Problem
-    size: Size
+    size: CardSize
 
 
-def plan(problem: Problem) -> Plan:
-    return Plan(problem, choose_size(problem))
+def plan(problem: Problem) -> CardPlan:
+    return CardPlan(problem, choose_size(problem))
 
 
-def find_rules(plan: Plan) -> tuple[Plan, Draft]:
+def find_rules(plan: CardPlan) -> tuple[CardPlan, CardDraft]:
     n_rules, problem = plan.size.n_rules, plan.problem
     most = n_rules + max(ceil(_SLACK * n_rules), _LEAST_SLACK)
     draft = problem.draft(problem.every_row, plan.size.shrinkage, problem.training.pool)
     for _ in range(min(ceil(_RULES_OVER_ROUNDS / n_rules), _MOST_ROUNDS) if n_rules else 0):
-        larger = last(islice(growing(draft), 1 + most - len(draft.rules)))
-        draft = revised(pruned(larger, n_rules))
+        draft = revised(pruned(grown(draft, most), n_rules))
     return plan, draft
 
 
-def fit_points(found: tuple[Plan, Draft]) -> Scorecard:
+def fit_points(found: tuple[CardPlan, CardDraft]) -> Scorecard:
     plan, draft = found
-    rules = list(map(draft.table.conditions, draft.rules))
+    rules = [draft.table.conditions(draft.table.plainest(rule)) for rule in draft.rules]
     return card_of(rules, plan.problem, plan.size.shrinkage)

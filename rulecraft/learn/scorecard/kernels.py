@@ -16,7 +16,7 @@ from rulecraft.support.compiling import kernel, step
 NEITHER, LOW, HIGH = 0, 1, 2
 
 
-class Lists(NamedTuple):
+class Ragged(NamedTuple):
     """List i is `items[ends[i]:ends[i + 1]]`: the rows of each rule, or the rules of each row."""
 
     items: Array
@@ -24,7 +24,7 @@ class Lists(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """For each column: where its bins start among all, whether it has an order, and its direction."""
+    """For each column: where its bins start among all, whether it is ordered, its direction."""
 
     starts: Ints
     ordered: Array
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """How cuts are scored. A rule is set against `whole`: the tally of its parent, or of all rows."""
+    """How cuts are scored. A rule is set against `whole`: its parent's tally, or all rows'."""
 
     whole: Floats
     ridge: float
@@ -41,7 +41,7 @@ class Terms(NamedTuple):
 
 
 @kernel
-def transpose(by_rule: Lists, by_row: Lists) -> None:
+def transpose(by_rule: Ragged, by_row: Ragged) -> None:
     """Fill in the rules of each row. `by_row.ends` must be zeros, with one to spare."""
     rules, ends = by_row
     for row in by_rule.items:
@@ -55,7 +55,7 @@ def transpose(by_rule: Lists, by_row: Lists) -> None:
 
 
 @kernel
-def add_points(by_rule: Lists, points: Floats, scores: Floats) -> None:
+def add_points(by_rule: Ragged, points: Floats, scores: Floats) -> None:
     """Add `points[k, rule]` to `scores[k, row]` for each row of each rule."""
     for k in range(len(points)):
         own = scores[k]
@@ -66,8 +66,8 @@ def add_points(by_rule: Lists, points: Floats, scores: Floats) -> None:
 
 
 @kernel
-def sum_pairs(by_row: Lists, slopes: Floats, gradient: Floats, hessian: Floats) -> None:
-    """Sum each score's gradient over each rule, and its curvature over each pair: [k, i, j <= i]."""
+def sum_pairs(by_row: Ragged, slopes: Floats, gradient: Floats, hessian: Floats) -> None:
+    """Sum the gradient over each rule, and the curvature over each pair: [score, i, j <= i]."""
     rules, ends, n_scores = by_row.items, by_row.ends, len(gradient)
     for k in range(n_scores):
         own, pairs = gradient[k], hessian[k]
@@ -82,9 +82,9 @@ def sum_pairs(by_row: Lists, slopes: Floats, gradient: Floats, hessian: Floats) 
 
 @kernel
 def sum_overlaps(
-    by_row: Lists, slopes: Floats, rows: Array, bins: Array, sides: Array, sums: Floats
+    by_row: Ragged, slopes: Floats, rows: Array, bins: Array, sides: Array, sums: Floats
 ) -> None:
-    """For each side of a cut and each score, sum the curvature in each rule, and last the gradient."""
+    """For each side of a cut and each score: the curvature in each rule, then the gradient."""
     rules, ends, n_scores, last = by_row.items, by_row.ends, sums.shape[1], sums.shape[2] - 1
     for k in range(n_scores):
         for row in rows:

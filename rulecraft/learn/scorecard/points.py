@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
 from attrs import evolve, frozen
 
 from rulecraft.data.targets import Target
-from rulecraft.learn.scorecard.kernels import Lists, add_points, sum_pairs, transpose
+from rulecraft.learn.scorecard.kernels import Ragged, add_points, sum_pairs, transpose
 from rulecraft.model.combination import Link, Sum
 from rulecraft.scoring.flat import ARRAYS
 from rulecraft.support.arrays import Array, Floats, Ints
@@ -22,7 +23,7 @@ _TINY = 1e-12
 
 
 @frozen(eq=False)
-class Response:
+class Objective:
     """What the scores aim at, as [score, row], with the scores of a card that has no rules.
 
     Weights are scaled so that an average observation has 1, and a rate's so that its variance is
@@ -34,7 +35,7 @@ class Response:
     weights: Floats
 
     @staticmethod
-    def of(target: Target, weights: Floats, link: Link, odds_of: int) -> "Response":
+    def of(target: Target, weights: Floats, link: Link, odds_of: int) -> "Objective":
         labels = [[odds_of]] if link == "logistic" else np.arange(len(target.classes))[:, None]
         truth = (target.values == labels if target.classes else target.values[None]).astype(float)
         means = np.average(truth, axis=1, weights=weights)
@@ -43,7 +44,7 @@ class Response:
         safe = means.clip(_TINY, 1 - _TINY if target.classes else None)
         logs = np.log(safe / (1 - safe) if link == "logistic" else safe)
         base = means if link == "identity" else logs - logs.mean() * (link == "softmax")
-        return Response(Sum(link, tuple(base.tolist()), odds_of), truth, weights)
+        return Objective(Sum(link, tuple(base.tolist()), odds_of), truth, weights)
 
     def values(self, scores: Floats) -> Floats:
         """The probability of each class or the number, for scores counted from the start."""
@@ -51,12 +52,13 @@ class Response:
         return np.array(self.start.values(list(whole), ARRAYS))
 
     def slopes(self, values: Floats) -> Floats:
-        """Each row's gradient and curvature in each score, and its weight: [row, 2 * scores + 1]."""
+        """A row for each row: the gradient and the curvature in each score, then its weight."""
         link = self.start.link
         means = values[self.start.odds_of, None] if link == "logistic" else values
-        spreads = {"identity": np.ones_like, "exp": np.asarray}.get(link, lambda p: p * (1 - p))(
-            means
-        )
+        if link in ("logistic", "softmax"):
+            spreads = means * (1 - means)
+        else:
+            spreads = means if link == "exp" else np.ones_like(means)
         curvatures = (spreads + _TINY * spreads.max()) * (_DAMPING if link == "softmax" else 1.0)
         slopes = np.empty((len(self.weights), 2 * len(means) + 1))
         np.multiply(self.truth - means, self.weights, out=slopes.T[: len(means)])
@@ -103,13 +105,13 @@ class Quadratic:
         return Quadratic(hessian, np.column_stack([self.targets, target]))
 
     def inverse(self, ridge: float) -> Floats:
-        return np.linalg.inv(self._with_ridge(ridge))
+        return np.asarray(np.linalg.inv(self._with_ridge(ridge)), dtype=np.float64)
 
     def peak(self, ridge: float, signs: Ints) -> Floats:
-        """The best points. Where one may have only one sign and wants the other, it is held at 0."""
+        """The best points. One that may have only one sign, and wants the other, is held at 0."""
         points = np.linalg.solve(self._with_ridge(ridge), self.targets[..., None])[..., 0]
         if (wrong := signs * points[0]).min() >= 0:
-            return points
+            return np.asarray(points, dtype=np.float64)
         free = np.delete(np.arange(len(signs)), wrong.argmin())
         return np.insert(self.among(free).peak(ridge, signs[free]), wrong.argmin(), 0.0, axis=1)
 
@@ -119,13 +121,13 @@ class Quadratic:
 
 
 @frozen(eq=False)
-class Fit:
+class PointsFit:
     """Some rules' rows, the sign that each one's points may have (0 for any), and the points.
 
     The first rule is the start, which has every row.
     """
 
-    response: Response
+    objective: Objective
     ridge: float
     members: Sequence[Array]
     signs: Ints
@@ -133,38 +135,37 @@ class Fit:
 
     @staticmethod
     def of(
-        response: Response, shrinkage: float, members: Sequence[Array], signs: Sequence[int]
-    ) -> "Fit":
+        objective: Objective, shrinkage: float, members: Sequence[Array], signs: Sequence[int]
+    ) -> "PointsFit":
         """No points yet."""
-        everyone = np.arange(len(response.weights), dtype=np.int32)
-        points = np.zeros((len(response.truth), 1 + len(members)))
-        ridge = ridge_for(response, shrinkage)
-        return Fit(response, ridge, (everyone, *members), np.array([0, *signs]), points)
+        everyone = np.arange(len(objective.weights), dtype=np.int32)
+        points = np.zeros((len(objective.truth), 1 + len(members)))
+        ridge = ridge_for(objective, shrinkage)
+        return PointsFit(objective, ridge, (everyone, *members), np.array([0, *signs]), points)
 
     @cached_property
-    def by_rule(self) -> Lists:
-        return as_lists(self.members)
+    def by_rule(self) -> Ragged:
+        return ragged(self.members)
 
     @cached_property
-    def by_row(self) -> Lists:
-        ends = np.zeros(len(self.response.weights) + 2, dtype=np.int64)
-        transpose(self.by_rule, lists := Lists(np.empty_like(self.by_rule.items), ends))
+    def by_row(self) -> Ragged:
+        ends = np.zeros(len(self.objective.weights) + 2, dtype=np.int64)
+        transpose(self.by_rule, lists := Ragged(np.empty_like(self.by_rule.items), ends))
         return lists
 
     @cached_property
     def values(self) -> Floats:
-        return self.response.values(scores_of(self.by_rule, self.points))
+        return self.objective.values(scores_of(self.by_rule, self.points))
 
     @cached_property
     def slopes(self) -> Floats:
-        return self.response.slopes(self.values)
+        return self.objective.slopes(self.values)
 
     @cached_property
     def merit(self) -> float:
         """What the points maximise."""
-        return (
-            self.response.likelihood(self.values) - self.ridge * (self.points[:, 1:] ** 2).sum() / 2
-        )
+        squares = float((self.points[:, 1:] ** 2).sum())
+        return self.objective.likelihood(self.values) - self.ridge * squares / 2
 
     @cached_property
     def quadratic(self) -> Quadratic:
@@ -176,54 +177,57 @@ class Fit:
 
     @cached_property
     def noise(self) -> float:
-        """What one free choice gains by chance: the dispersion, in each score that is free."""
-        n_scores, (link, weights) = (
-            len(self.points),
-            (self.response.start.link, self.response.weights),
-        )
-        if link in ("logistic", "softmax"):
-            return max(n_scores - 1, 1) ** 0.5 / (_DAMPING if link == "softmax" else 1.0)
-        slope, curvature, _ = self.slopes.T
-        return float((slope**2 / curvature).sum() / len(weights))
+        """What one free choice gains by chance: 1 for classes, and otherwise the dispersion.
 
-    def stepped(self, quadratic: Quadratic | None = None) -> "Fit":
+        Among k classes the noise has k - 1 directions, of which a rule follows only some.
+        """
+        if self.objective.start.link == "softmax":
+            return sqrt(len(self.points) - 1) / _DAMPING
+        if self.objective.start.link == "logistic":
+            return 1.0
+        slope, curvature, _ = self.slopes.T
+        return float((slope**2 / curvature).mean())
+
+    def stepped(self, quadratic: Quadratic | None = None) -> "PointsFit":
         """After one Newton step, halved for as long as it overshoots."""
         step = (quadratic or self.quadratic).peak(self.ridge, self.signs) - self.points
         while True:
             moved = evolve(self, points=self.points + step)
             is_safe = not np.abs(step).sum(axis=1).max() > _SAFE_STEP
-            if self.response.start.link == "identity" or is_safe or moved.merit >= self.merit:
+            if self.objective.start.link == "identity" or is_safe or moved.merit >= self.merit:
                 return moved
             step = step / 2
 
-    def among(self, rules: Ints) -> "Fit":
+    def among(self, rules: Ints) -> "PointsFit":
         members = [self.members[i] for i in rules.tolist()]
-        return Fit(self.response, self.ridge, members, self.signs[rules], self.points[:, rules])
+        return PointsFit(
+            self.objective, self.ridge, members, self.signs[rules], self.points[:, rules]
+        )
 
-    def with_rule(self, rows: Array, sign: int) -> "Fit":
+    def with_rule(self, rows: Array, sign: int) -> "PointsFit":
         points = np.column_stack([self.points, np.zeros(len(self.points))])
-        return Fit(
-            self.response, self.ridge, [*self.members, rows], np.append(self.signs, sign), points
+        return PointsFit(
+            self.objective, self.ridge, [*self.members, rows], np.append(self.signs, sign), points
         )
 
 
-def converged(fit: Fit, tolerance: float, steps: int = 60) -> Fit:
+def converged(fit: PointsFit, tolerance: float, steps: int = 60) -> PointsFit:
     better = fit.stepped()
-    is_exact = fit.response.start.link == "identity"
+    is_exact = fit.objective.start.link == "identity"
     done = is_exact or steps <= 1 or np.abs(better.points - fit.points).max() < tolerance
     return better if done else converged(better, tolerance, steps - 1)
 
 
-def ridge_for(response: Response, shrinkage: float) -> float:
+def ridge_for(objective: Objective, shrinkage: float) -> float:
     """Never quite 0, so that two rules with the same rows can share their points."""
-    return max(shrinkage, 1e-6) * response.ridge_unit
+    return max(shrinkage, 1e-6) * objective.ridge_unit
 
 
-def as_lists(members: Sequence[Array]) -> Lists:
-    return Lists(np.concatenate(members), np.cumsum([0, *map(len, members)]))
+def ragged(members: Sequence[Array]) -> Ragged:
+    return Ragged(np.concatenate(members), np.cumsum([0, *map(len, members)]))
 
 
-def scores_of(by_rule: Lists, points: Floats) -> Floats:
+def scores_of(by_rule: Ragged, points: Floats) -> Floats:
     """[score, row]. The first rule has every row."""
     scores = np.zeros((len(points), by_rule.ends[1]))
     add_points(by_rule, np.ascontiguousarray(points), scores)

@@ -9,9 +9,9 @@ from rulecraft.data.targets import Target
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.memory.source import MemorySource
 from rulecraft.learn.scorecard.bins import Bins, bins_for
-from rulecraft.learn.scorecard.points import Fit, Response
+from rulecraft.learn.scorecard.points import Objective, PointsFit
 from rulecraft.learn.scorecard.rules import BinnedRows
-from rulecraft.learn.scorecard.search import Draft
+from rulecraft.learn.scorecard.search import CardDraft
 from rulecraft.learn.settings import CardSettings
 from rulecraft.learn.training import Training
 from rulecraft.model.combination import Link
@@ -22,6 +22,7 @@ from rulecraft.support.threads import Pool
 # Rules are searched for among this many rows at most. Their points are fitted on all.
 _MOST_ROWS = 100_000
 _A_PAGE = 30
+_MOST_COLUMNS = 3
 _LEAST_ROWS, _LEAST_SHARE = 5, 0.04
 
 
@@ -65,20 +66,22 @@ class Problem:
         target = evolve(self.source.target, values=self.source.target.values[self.sample[places]])
         return self.table.take(places), target, own[places]
 
-    def draft(self, weights: Floats, shrinkage: float, pool: Pool) -> Draft:
+    def draft(self, weights: Floats, shrinkage: float, pool: Pool) -> CardDraft:
         """A scorecard of no rules, for the rows that have some of these weights."""
         table, target, own = self.rows(weights)
-        response = Response.of(target, own, self.link, self.odds_of)
+        objective = Objective.of(target, own, self.link, self.odds_of)
         least = (
             self.training.constraints.least_leaf_weight
             / self.source.weight
-            * response.weights.sum()
+            * objective.weights.sum()
         )
         if self.settings.min_samples_leaf is None:
-            least = min(_LEAST_ROWS / own.sum(), _LEAST_SHARE) * response.weights.sum() * (1 - 1e-9)
-        least = max(least, response.weights.min() / 2)
-        most_tests = len(table.bins) if self.settings.max_depth is None else self.settings.max_depth
-        return Draft(table, most_tests, least, pool, Fit.of(response, shrinkage, [], []))
+            least = (
+                min(_LEAST_ROWS / own.sum(), _LEAST_SHARE) * objective.weights.sum() * (1 - 1e-9)
+            )
+        least = max(least, objective.weights.min() / 2)
+        most_tests = self.settings.max_depth or _MOST_COLUMNS
+        return CardDraft(table, most_tests, least, pool, PointsFit.of(objective, shrinkage, [], []))
 
 
 def problem_for(training: Training, settings: CardSettings) -> Problem:

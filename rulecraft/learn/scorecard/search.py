@@ -4,7 +4,7 @@ As in MARS (Friedman, 1991), a new rule is one test added to a *parent*, and is 
 gains once the points of all the others have moved to make room for it.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from toolz import concat
 
 from rulecraft.learn.scorecard.bins import MOST_BINS
 from rulecraft.learn.scorecard.kernels import LOW, Terms, best_cuts, sum_overlaps
-from rulecraft.learn.scorecard.points import Fit, Quadratic
-from rulecraft.learn.scorecard.rules import BinnedRows, Rule, narrowed, wider
+from rulecraft.learn.scorecard.points import PointsFit, Quadratic
+from rulecraft.learn.scorecard.rules import BinnedRows, BinRule, narrowed, wider
 from rulecraft.support.arrays import Array, Floats
 from rulecraft.support.threads import Pool
 
@@ -26,14 +26,13 @@ _SHORTLIST = 10
 # In multiples of what one free choice gains by chance.
 _LENGTH_PENALTY = 5.0
 _CATEGORY_PENALTY = 0.7
-_TIE = 1e-6
 
 
-class Cut(NamedTuple):
+class Parting(NamedTuple):
     """A way to part a parent's rows, and what it gains if no other rule moves."""
 
     gain: float
-    parent: Rule
+    parent: BinRule
     column: int
     sides: Array
 
@@ -42,27 +41,26 @@ class Offer(NamedTuple):
     """A rule, its gain less its penalty, and the quadratic that has it as its last."""
 
     worth: float
-    rule: Rule
+    rule: BinRule
     quadratic: Quadratic
 
 
 @frozen(eq=False)
-class Draft:
+class CardDraft:
     """`promise` has the gain of each parent's best cut, when it was last searched."""
 
     table: BinnedRows
     most_tests: int
     least_weight: float
     pool: Pool
-    fit: Fit
-    rules: tuple[Rule, ...] = ()
-    promise: Mapping[Rule, float] = {}
+    fit: PointsFit
+    rules: tuple[BinRule, ...] = ()
+    promise: Mapping[BinRule, float] = {}
 
 
-def growing(draft: Draft) -> Iterator[Draft]:
-    """This draft, and then each with one more rule, for as long as one gains anything."""
-    while True:
-        yield draft
+def grown(draft: CardDraft, size: int) -> CardDraft:
+    """With the best rule added, again and again, up to this size or until none gains anything."""
+    while len(draft.rules) < size:
         parents = dict.fromkeys(filter(None, concat(map(draft.table.relatives, draft.rules))))
         # Gains mostly fall as rules are added, so a parent that promised little can wait.
         known = [each for each in parents if each in draft.promise]
@@ -71,12 +69,13 @@ def growing(draft: Draft) -> Iterator[Draft]:
         found = _cuts(draft, due, draft.fit.slopes)
         offer = _best_offer(draft, concat(found), np.arange(len(draft.rules) + 1))
         if offer is None:
-            return
+            break
         best = {p: cuts[0].gain if cuts else -np.inf for p, cuts in zip(due, found, strict=True)}
         draft = _accepted(evolve(draft, promise={**draft.promise, **best}), offer)
+    return draft
 
 
-def pruned(draft: Draft, size: int) -> Draft:
+def pruned(draft: CardDraft, size: int) -> CardDraft:
     """Without the rules that are missed least, dropped one at a time."""
     while len(draft.rules) > size:
         others = np.delete(np.arange(len(draft.rules) + 1), 1 + _worths(draft).argmin())
@@ -85,7 +84,7 @@ def pruned(draft: Draft, size: int) -> Draft:
     return draft
 
 
-def revised(draft: Draft) -> Draft:
+def revised(draft: CardDraft) -> CardDraft:
     """With each rule moved, shortened or given another test, where that fits the others better."""
     for rule in draft.rules:
         fit, place = draft.fit, 1 + draft.rules.index(rule)
@@ -94,7 +93,9 @@ def revised(draft: Draft) -> Draft:
         slopes[rows, :n_scores] += slopes[rows, n_scores:-1] * fit.points[:, place]
         parents = [*wider(rule), rule]
         shorter = [
-            Cut(np.inf, p, p[0][0], np.full(MOST_BINS, LOW, np.uint8)) for p in parents[:-1] if p
+            Parting(np.inf, p, p[0][0], np.full(MOST_BINS, LOW, np.uint8))
+            for p in parents[:-1]
+            if p
         ]
         offer = _best_offer(draft, concat([shorter, *_cuts(draft, parents, slopes)]), others)
         if offer and offer.worth > _worths(draft)[place - 1] + 1e-6 * fit.noise:
@@ -102,12 +103,12 @@ def revised(draft: Draft) -> Draft:
     return draft
 
 
-def _cuts(draft: Draft, parents: Sequence[Rule], slopes: Floats) -> list[list[Cut]]:
+def _cuts(draft: CardDraft, parents: Sequence[BinRule], slopes: Floats) -> list[list[Parting]]:
     """The best few cuts of each parent, each on its own column."""
     table, fit, width = draft.table, draft.fit, slopes.shape[1]
     starts, everyone, taken = table.layout.starts, np.einsum("ij->j", slopes), set(draft.rules)
 
-    def of(parent: Rule) -> list[Cut]:
+    def of(parent: BinRule) -> list[Parting]:
         # Against a parent that has points of its own, only the difference of two sides counts.
         same_points = table.relatives(parent) if len(parent) == 1 else [parent]
         whole = everyone if taken.isdisjoint(same_points) else np.zeros(width)
@@ -122,7 +123,7 @@ def _cuts(draft: Draft, parents: Sequence[Rule], slopes: Floats) -> list[list[Cu
         columns = [j for j, _ in parent] if len(parent) >= draft.most_tests else range(len(net))
         best = sorted(columns, key=net.__getitem__, reverse=True)[:_CUTS_PER_PARENT]
         return [
-            Cut(net[j], parent, j, sides[starts[j] : starts[j + 1]])
+            Parting(net[j], parent, j, sides[starts[j] : starts[j + 1]])
             for j in best
             if net[j] > -np.inf
         ]
@@ -130,13 +131,13 @@ def _cuts(draft: Draft, parents: Sequence[Rule], slopes: Floats) -> list[list[Cu
     return draft.pool.map(of, parents)
 
 
-def _best_offer(draft: Draft, cuts: Iterable[Cut], among: Array) -> Offer | None:
+def _best_offer(draft: CardDraft, cuts: Iterable[Parting], among: Array) -> Offer | None:
     """The best rule from either side of the leading cuts, to join the rules at these places."""
     table, fit = draft.table, draft.fit
     if not (shortlist := nlargest(_SHORTLIST, cuts, key=lambda cut: cut.gain)):
         return None
 
-    def sums_of(cut: Cut) -> Floats:
+    def sums_of(cut: Parting) -> Floats:
         sums = np.zeros((3, len(fit.points), len(fit.members) + 1))
         rows, codes = table.rows(cut.parent), table.by_column[cut.column]
         sum_overlaps(fit.by_row, fit.slopes, rows, codes, cut.sides, sums)
@@ -152,10 +153,8 @@ def _best_offer(draft: Draft, cuts: Iterable[Cut], among: Array) -> Offer | None
     slopes = targets - (shares @ quadratic.targets[..., None])[..., 0]
     curvatures = overlaps[..., 0] + fit.ridge - (shares * overlaps).sum(axis=2)
     gains = (slopes**2 / np.maximum(curvatures, fit.ridge)).sum(axis=0)
-    # Of two sides that gain alike, the smaller is the one that a reader expects.
-    sizes = overlaps[0, :, 0] / quadratic.hessian[0, 0, 0]
-    gains = (gains * (1 - _TIE * sizes) * (sizes > 0)).tolist()
-    best: tuple[float, int, Rule] | None = None
+    gains = np.where(overlaps[0, :, 0] > 0, gains, 0.0).tolist()
+    best: tuple[float, int, BinRule] | None = None
     for i in sorted(range(len(gains)), key=gains.__getitem__, reverse=True):
         if not gains[i] > 0 or (best and gains[i] - _LENGTH_PENALTY * fit.noise <= best[0]):
             break
@@ -171,11 +170,11 @@ def _best_offer(draft: Draft, cuts: Iterable[Cut], among: Array) -> Offer | None
     return Offer(worth, rule, quadratic.extended(overlaps[:, i], targets[:, i]))
 
 
-def _penalty(draft: Draft, rule: Rule) -> float:
+def _penalty(draft: CardDraft, rule: BinRule) -> float:
     return _LENGTH_PENALTY * draft.fit.noise * draft.table.length(rule)
 
 
-def _worths(draft: Draft) -> Floats:
+def _worths(draft: CardDraft) -> Floats:
     """What dropping each rule would lose once the others had moved, less its penalty."""
     quadratic, ridge = draft.fit.quadratic, draft.fit.ridge
     points, spreads = (
@@ -186,12 +185,12 @@ def _worths(draft: Draft) -> Floats:
     return np.asarray(losses - [_penalty(draft, rule) for rule in draft.rules])
 
 
-def _accepted(draft: Draft, offer: Offer) -> Draft:
+def _accepted(draft: CardDraft, offer: Offer) -> CardDraft:
     rule, table = offer.rule, draft.table
     fit = draft.fit.with_rule(table.rows(rule), table.sign(rule) or 0).stepped(offer.quadratic)
     return evolve(draft, fit=fit, rules=(*draft.rules, rule))
 
 
-def _among(draft: Draft, places: Array) -> Draft:
+def _among(draft: CardDraft, places: Array) -> CardDraft:
     rules = tuple(draft.rules[i - 1] for i in places[1:].tolist())
     return evolve(draft, fit=draft.fit.among(places), rules=rules)

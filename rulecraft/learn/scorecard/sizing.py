@@ -1,21 +1,20 @@
 """Choosing a scorecard's size and ridge by cross-validation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from toolz import concat, last
+from toolz import concat
 
 from rulecraft.data.targets import Target
 from rulecraft.learn.prune.validation import FOLDS, best_step, fold_count
-from rulecraft.learn.scorecard.points import as_lists, ridge_for, scores_of
+from rulecraft.learn.scorecard.points import ragged, ridge_for, scores_of
 from rulecraft.learn.scorecard.problem import Problem
-from rulecraft.learn.scorecard.search import growing
 from rulecraft.learn.summaries import Summary
 from rulecraft.model.scorecard import USUAL_SHRINKAGE
-from rulecraft.support.arrays import NO_FLOATS, Floats, Ints, Mask
+from rulecraft.support.arrays import NO_FLOATS, Floats, Mask
 from rulecraft.support.threads import ALONE
 
 _SHRINKAGES = (0.5, 2.0, 5.0, 15.0, 40.0, 100.0)
@@ -30,13 +29,13 @@ _WORTH_DOUBLING = 0.005
 _PATIENCE, _LEAST_PATIENCE = 2.0, 8
 
 
-class Size(NamedTuple):
+class CardSize(NamedTuple):
     n_rules: int
     shrinkage: float
 
 
-def choose_size(problem: Problem) -> Size:
-    """Each fold adds rules under the usual ridge. The other ridges are tried on those same rules."""
+def choose_size(problem: Problem) -> CardSize:
+    """Each fold adds rules under the usual ridge, and tries the other ridges on those rules."""
     training, settings, most = problem.training, problem.settings, problem.most_rules
     given = settings.shrinkage
     usual = USUAL_SHRINKAGE if given is None else float(given)
@@ -46,26 +45,34 @@ def choose_size(problem: Problem) -> Size:
         or not most
         or settings.max_depth == 0
     ):
-        return Size(most * (settings.max_depth != 0), usual)
+        return CardSize(most * (settings.max_depth != 0), usual)
     amounts = _SHRINKAGES if given is None else (usual,)
     sizes = np.unique(np.geomspace(1, most + 1, _SIZES_TRIED).round().astype(np.int64)) - 1
-    folds = [_losses(problem, *masks, usual, amounts, sizes) for masks in _folds(problem)]
+    folds = [_Trial.of(problem, *masks, usual) for masks in _folds(problem)]
+    if not folds:
+        return CardSize(0, usual)
+
+    def resized(size: int) -> Floats:
+        folds[:] = training.pool.map(lambda fold: fold.resized(size), folds)
+        return np.sum(training.pool.map(lambda fold: fold.losses(amounts), folds), axis=0)
+
     losses: list[Floats] = []
-    for step, size in enumerate(sizes.tolist() if folds else ()):
-        losses.append(np.sum(training.pool.map(next, folds), axis=0))
+    for step, size in enumerate(sizes.tolist()):
+        losses.append(resized(size))
         settings.report(step, PROGRESS_STEPS)
         best = sizes[np.min(losses, axis=1).argmin()]
         if size >= max(_PATIENCE * best, best + _LEAST_PATIENCE):
             break
-    if not losses:
-        return Size(0, usual)
+    if best < most:
+        # Early rules are often stand-ins for later ones, so small cards are judged on the way back.
+        losses[:-1] = [resized(size) for size in sizes[: len(losses) - 1][::-1].tolist()][::-1]
     shares = np.round(np.array(losses) / (losses[0][0] or 1.0), 9)
     is_capped = settings.max_rules is not None
     terms = sizes[: len(shares)] + 1
     errors = shares.min(axis=1)
     errors += _WORTH_DOUBLING * min(errors.min(), 1 - errors.min()) * np.log2(terms) * is_capped
     step = best_step(errors, terms, training, is_capped)
-    return Size(int(sizes[step]), amounts[int(shares[step].argmin())] if step else usual)
+    return CardSize(int(sizes[step]), amounts[int(shares[step].argmin())] if step else usual)
 
 
 def _folds(problem: Problem) -> list[tuple[Floats, Floats]]:
@@ -86,24 +93,31 @@ def _folds(problem: Problem) -> list[tuple[Floats, Floats]]:
     return [pair for pair in pairs if all(side[problem.sample].any() for side in pair)]
 
 
-def _losses(
-    problem: Problem,
-    kept: Floats,
-    held: Floats,
-    usual: float,
-    amounts: Sequence[float],
-    sizes: Ints,
-) -> Iterator[Floats]:
-    """For each size in turn, the held-out loss under each amount of shrinkage."""
-    table, target, weights = problem.rows(held)
-    drafts, truth = growing(problem.draft(kept, usual, ALONE)), _row_by_row(target, weights)
-    draft = next(drafts)
-    for size in sizes.tolist():
-        draft = last([draft, *islice(drafts, max(size - len(draft.rules), 0))])
-        fit, by_rule = draft.fit, as_lists([table.rows(rule) for rule in ((), *draft.rules)])
-        points = (fit.quadratic.peak(ridge_for(fit.response, each), fit.signs) for each in amounts)
-        values = (fit.response.values(scores_of(by_rule, each)).T for each in points)
-        yield np.array([problem.training.loss.held_out(each, truth).sum() for each in values])
+@frozen(eq=False)
+class _Trial:
+    """A draft on one fold's training rows, and the rows that the fold holds out."""
+
+    draft: CardDraft
+    loss: Loss
+    held_out: BinnedRows
+    truth: Summary
+
+    @staticmethod
+    def of(problem: Problem, kept: Floats, held: Floats, shrinkage: float) -> "_Trial":
+        table, target, weights = problem.rows(held)
+        draft = problem.draft(kept, shrinkage, ALONE)
+        return _Trial(draft, problem.training.loss, table, _row_by_row(target, weights))
+
+    def resized(self, size: int) -> "_Trial":
+        return evolve(self, draft=pruned(grown(self.draft, size), size))
+
+    def losses(self, amounts: Sequence[float]) -> Floats:
+        """The held-out loss under each amount of shrinkage."""
+        fit, rules = self.draft.fit, ((), *self.draft.rules)
+        by_rule = ragged(list(map(self.held_out.rows, rules)))
+        points = (fit.quadratic.peak(ridge_for(fit.objective, each), fit.signs) for each in amounts)
+        values = (fit.objective.values(scores_of(by_rule, each)).T for each in points)
+        return np.array([self.loss.held_out(each, self.truth).sum() for each in values])
 
 
 def _row_by_row(target: Target, weights: Floats) -> Summary:

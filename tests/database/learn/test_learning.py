@@ -118,6 +118,27 @@ def test_with_few_values_the_tree_is_the_one_learned_in_memory(engine, case):
     assert found.n_leaves > 2 or case == "one leaf"
 
 
+@pytest.mark.filterwarnings("ignore::rulecraft.RulecraftWarning")
+@pytest.mark.parametrize(
+    "options", [{}, {"groups": "shop"}, {"time": "day"}, {"weights": "units", "exclude": "code"}]
+)
+def test_each_way_to_hold_rows_out_runs_in_every_engine(engine, options):
+    random = np.random.default_rng(0)
+    x = random.integers(2, size=120)
+    columns = {"x": x.tolist(), "id": list(range(120)), "two": (x > 0).tolist()}
+    columns["shop"] = random.integers(9, size=120).tolist()
+    columns["day"] = [date(2020, 1, 1 + i % 2) for i in range(120)]
+    columns["code"] = [f"c{min(i // 2, 30)}" for i in range(120)]
+    columns["units"] = random.integers(1, 4, size=120).tolist()
+    types = {"id": "integer", "shop": "integer", "code": "text", "units": "integer"}
+    if engine.dialect == "spark" and "time" not in options:
+        pytest.skip("Spark takes a minute to cross-validate a small table")
+    table = rc.database_table(engine.native, load(engine, columns, **types))
+    tree = rc.fit(table, "two", max_depth=1, **options)
+    assert tree.root.question.column == "x"
+    assert "id" not in tree.schema.by_name
+
+
 def without_blank(tree):
     columns = tuple(each for each in tree.schema.columns if each.name != "blank")
     return rc.Tree(tree.root, evolve(tree.schema, columns=columns))
