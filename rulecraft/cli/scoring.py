@@ -12,7 +12,6 @@ from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.support.listings import as_cell
 
 if TYPE_CHECKING:
-    from rulecraft.data.files.reading import Batch
     from rulecraft.data.table import Table
     from rulecraft.model.forest import Model
     from rulecraft.support.arrays import Array
@@ -47,7 +46,7 @@ def predict(
     batches = read_batches(data, options)
     with destination(output) as write:
         for number, batch in enumerate(batches):
-            kept = batch.table.names if keep_all else _kept_names(batch.table, keep or [])
+            kept = batch.names if keep_all else _kept_names(batch, keep or [])
             header = "" if number else _header(kept, added)
             for text in _lines(loaded, batch, kept, probabilities, rule_id):
                 write(header + text)
@@ -84,7 +83,7 @@ def _header(kept: Sequence[str], added: Sequence[str]) -> str:
 
 
 def _lines(
-    model: "Model", batch: "Batch", kept: Sequence[str], probabilities: bool, rule_id: bool
+    model: "Model", batch: "Table", kept: Sequence[str], probabilities: bool, rule_id: bool
 ) -> Iterator[str]:
     """The batch's output in one or more parts, each small however many columns are added."""
     import numpy as np
@@ -93,10 +92,11 @@ def _lines(
     from rulecraft.data.table import Table
     from rulecraft.scoring import predict as scoring
 
-    tested = conform(batch.table, model.tested_columns)
-    copied = [_fields(*batch.texts(name)) for name in kept]
+    tested = conform(batch, model.tested_columns)
+    assert batch.written is not None
+    copied = [_fields(*batch.written(name)) for name in kept]
     width = len(kept) + 1 + probabilities * len(model.classes) + rule_id * len(model.trees)
-    size, n_rows = _CELLS_AT_ONCE // width + 1, batch.table.n_rows
+    size, n_rows = _CELLS_AT_ONCE // width + 1, batch.n_rows
     for start in range(0, n_rows or 1, size):
         rows = slice(start, min(start + size, n_rows))
         table = Table.of((each.take(rows) for each in tested), rows.stop - start)

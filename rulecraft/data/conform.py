@@ -11,7 +11,7 @@ from rulecraft.data.encode import from_codes, from_values
 from rulecraft.data.table import Series, Table, loose_spelling, recode
 from rulecraft.errors import RulecraftError, unknown
 from rulecraft.model.cells import reader_arguments, reader_for
-from rulecraft.model.schema import CATEGORY_KINDS, KIND_IN_WORDS, Column
+from rulecraft.model.schema import CATEGORY_KINDS, KIND_IN_WORDS, Category, Column
 from rulecraft.model.spellings import READ_AS_NULL, holds_text, missing_numbers
 
 _ALSO_READ_AS = {("boolean", "number"), ("date", "timestamp"), ("timestamp", "date")}
@@ -41,11 +41,11 @@ def conform_series(series: Series, column: Column) -> Series:
         return _recoded(series, column)
     if found.kind == column.kind or (found.kind, column.kind) in _ALSO_READ_AS:
         kept = evolve(column, kind="timestamp") if found.kind == "timestamp" else column
-        return _without_codes(Series(kept, series.values))
+        return without_gaps(Series(kept, series.values))
     if column.kind == "number" and found.categories:
-        return _without_codes(Series(column, recode(series.values, np.array(found.categories))))
+        return without_gaps(Series(column, recode(series.values, np.array(found.categories))))
     if (found.kind, column.kind) == ("number", "boolean"):
-        series = _without_codes(Series(evolve(found, missing=column.missing), series.values))
+        series = without_gaps(Series(evolve(found, missing=column.missing), series.values))
         misfits = ~np.isnan(series.values) & (series.values != 0) & (series.values != 1)
     else:
         misfits = ~np.isnan(series.values)
@@ -98,7 +98,7 @@ def _converted(series: Series, column: Column) -> Series:
 
 
 def _recoded(series: Series, column: Column) -> Series:
-    gaps = set(column.missing if holds_text(column) else missing_numbers(column))
+    gaps = _gaps(column)
     levels = [
         None if each in gaps else column.alias_of.get(each, each)
         for each in series.column.categories
@@ -109,13 +109,21 @@ def _recoded(series: Series, column: Column) -> Series:
     return Series(wider, recode(series.values, codes))
 
 
-def _without_codes(series: Series) -> Series:
-    """NaN in place of the numbers that stand for a missing value."""
-    codes = missing_numbers(series.column) if series.column.kind == "number" else ()
-    if not codes:
+def without_gaps(series: Series) -> Series:
+    """NaN for what the column lists as missing. A code may be spelled any way: -9 is also -9.0."""
+    column, values = series.column, series.values
+    gaps = _gaps(column)
+    if gaps and column.kind == "number":
+        coded = np.isin(values.astype(np.float64), list(gaps))
+        return Series(column, np.where(coded, np.nan, values)) if coded.any() else series
+    if gaps.isdisjoint(column.categories):
         return series
-    values = series.values.astype(np.float64)
-    return Series(series.column, np.where(np.isin(values, codes), np.nan, values))
+    kept = from_codes(column.name, values, [None if c in gaps else c for c in column.categories])
+    return Series(evolve(column, categories=kept.column.categories), kept.values)
+
+
+def _gaps(column: Column) -> set[Category]:
+    return set(column.missing if holds_text(column) else missing_numbers(column))
 
 
 def _misfit(series: Series, column: Column, row: int) -> RulecraftError:

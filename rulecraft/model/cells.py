@@ -60,6 +60,14 @@ def _takes_other_types(column: Column) -> bool:
     return not column.open_ended or bool(column.spellings)
 
 
+def truth(text: str) -> bool | None:
+    """The boolean that a text spells, if any."""
+    try:
+        return _boolean({"": text}, "")
+    except TypeError:
+        return None
+
+
 def integer_name(name: str) -> int | None:
     """The integer that a column with this name may have had as its name, in a frame."""
     digits = name.removeprefix("-")

@@ -23,6 +23,8 @@ READ_AS_NULL = frozenset(
     ]
 )
 
+_PLAIN = re.compile(r"[-+]?((\d++\.?+\d*+|\.\d++)(e[-+]?\d++)?|inf|infinity)", re.ASCII | re.I)
+# The plain numbers that may be codes, such as 042.0. Every engine loads and prints these alike.
 _NUMERAL = re.compile(r"[-+]?\d{1,40}(\.\d{1,40})?", re.ASCII)
 _CLOCK = re.compile(r"[012]?\d:[0-5]\d", re.ASCII)
 
@@ -46,6 +48,11 @@ def with_spellings(column: Column) -> Column:
         if not column.open_ended or str(category).lower() in ("yes", "no", "true", "false")
     ]
     return evolve(column, spellings=(*column.spellings, *added), missing=(*gaps, *column.missing))
+
+
+def is_plain(text: str) -> bool:
+    """Whether the text is a number as every loader reads it, such as 12, .5, 1e30 or -inf."""
+    return _PLAIN.fullmatch(text) is not None
 
 
 def holds_text(column: Column) -> bool:
@@ -84,7 +91,7 @@ def missing_texts(column: Column) -> tuple[str, ...]:
 
 def missing_numbers(column: Column) -> tuple[float, ...]:
     """The codes for a missing value, such as -999, that a loader reads as numbers."""
-    numbers = (float(text) for text in column.missing if _NUMERAL.fullmatch(text.strip()))
+    numbers = (float(text) for text in column.missing if is_plain(text.strip()))
     return tuple(dict.fromkeys(numbers))
 
 

@@ -96,10 +96,10 @@ def test_ctrl_c_inside_a_query_is_quiet():
     script = """if True:
         import signal, sys, threading, os
         from rulecraft.cli import app, scoring
-        from rulecraft.data.files.engine import connect
+        from duckdb import connect
 
         def predict():
-            connection = connect()
+            connection = connect().execute("SET enable_progress_bar = false")
             signal.signal(signal.SIGINT, signal.default_int_handler)
             threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
             connection.execute("CREATE TABLE t AS SELECT sum(hash(i)) FROM range(1000000000) t(i)")

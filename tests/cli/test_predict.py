@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import rulecraft as rc
 from rulecraft.cli import scoring
 from rulecraft.cli.app import build_app
-from rulecraft.data.files import parquet, reading, sheet
+from rulecraft.data.files import delimited, parquet, reading, records
 from tests.random_models import random_forest, random_rows, random_tree
 
 STUMP = {"x": [1, 2, 8, 9, None], "y": list("aabbb")}
@@ -48,8 +48,9 @@ def score(tmp_path):
 @pytest.fixture(params=["one batch", "small batches"])
 def batching(request, monkeypatch):
     if request.param != "one batch":
-        monkeypatch.setattr(reading, "BATCH_CHARACTERS", 10)
-        monkeypatch.setattr(sheet, "BLOCK_ROWS", 2)
+        monkeypatch.setattr(reading, "BATCH_BYTES", 10)
+        monkeypatch.setattr(delimited, "PART_BYTES", 8)
+        monkeypatch.setattr(records, "PART_ROWS", 2)
         monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
         monkeypatch.setattr(scoring, "_CELLS_AT_ONCE", 5)
 

@@ -1,53 +1,54 @@
-"""Rows of text, held by column with no Python object for each cell."""
+"""A file's cells: rows of Python text where they need a close look, and Arrow columns in bulk."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import count
-from operator import itemgetter
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from attrs import frozen
-from toolz import concat, partition_all
 
-from rulecraft.data.files.infer.numbers import JOINT
-from rulecraft.data.files.sheet import Sheet
-from rulecraft.errors import RulecraftError
-from rulecraft.support.arrays import Array
+from rulecraft.support.arrays import Array, Mask
+
+# The line on which a row starts, and its cells.
+Line = tuple[int, Sequence[str]]
+Texts = Any  # an Arrow array of text
+Grid = pa.Table
 
 
 @frozen(eq=False)
-class Cells:
-    """`n_rows` rows, from row `start`. A block has each column of a few, joined by JOINT."""
+class Part:
+    """Some rows of a file. `grid` is the quick way to them, or None if they differ in width."""
 
-    sheet: Sheet
-    blocks: list[list[str]]
-    start: int
-    n_rows: int
-
-    def joined(self, name: str) -> Iterator[str]:
-        """A column's cells joined by JOINT, some thousands at a time."""
-        runs = map(itemgetter(self.sheet.positions[name]), self.blocks)
-        return map(JOINT.join, partition_all(32, runs))
-
-    def texts(self, name: str) -> tuple[list[str], Array]:
-        """A column's distinct texts, and each row's position among them."""
-        position: dict[str, int] = defaultdict(count().__next__)
-        cells = concat(text.split(JOINT) for text in self.joined(name))
-        codes = np.fromiter(map(position.__getitem__, cells), np.intp)
-        if len(codes) > self.n_rows:
-            raise RulecraftError(f"Column {name!r} of {self.sheet.label} has a NUL. Remove it.")
-        return list(position), codes
+    rows: Callable[[], Sequence[Line]]
+    grid: Callable[[], Grid | None] = lambda: None
 
 
-def in_batches(sheet: Sheet, characters: float) -> Iterator[Cells]:
-    """The rows, about this many characters at a time. No rows give one empty batch."""
-    blocks: list[list[str]] = []
-    start = n_rows = size = 0
-    for rows in filter(None, sheet.blocks()):
-        blocks.append(list(map(JOINT.join, zip(*map(itemgetter(1), rows), strict=True))))
-        n_rows, size = n_rows + len(rows), size + sum(map(len, blocks[-1])) + len(blocks[-1])
-        if size >= characters:
-            yield Cells(sheet, blocks, start, n_rows)
-            blocks, start, n_rows, size = [], start + n_rows, 0, 0
-    if blocks or not start:
-        yield Cells(sheet, blocks, start, n_rows)
+def is_empty(cells: Sequence[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next((i + 1 for i in reversed(range(len(cells))) if cells[i].strip()), 0)
+
+
+def are_filled(texts: Texts) -> Mask:
+    return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(texts)).combine_chunks()) > 0
+
+
+def distinct(texts: Texts) -> tuple[list[str], Array]:
+    """The distinct texts, and each row's position among them."""
+    coded = texts.dictionary_encode().combine_chunks()
+    return coded.dictionary.to_pylist(), to_numpy(coded.indices)
+
+
+# Arrow's own two conversions import pandas, which takes longer than reading most files.
+def to_numpy(numbers: Any) -> Array:
+    return np.asarray(numbers.to_tensor())
+
+
+def to_arrow(texts: Sequence[str]) -> Texts:
+    encoded = list(map(str.encode, texts))
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, (ends, b"".join(encoded))))

@@ -1,83 +1,96 @@
-"""CSV, TSV and columns parted by spaces, as the csv module reads them."""
+"""CSV, TSV and columns parted by spaces: which of them a file is, and its parts."""
 
-import _csv
 import re
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from importlib.util import module_from_spec
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import islice
-from typing import Any
 
-from rulecraft.data.files.header import HEAD_ROWS, Line, find_header, is_empty
+from attrs import evolve
+
+from rulecraft.data.files.cells import Line, Part, is_empty
+from rulecraft.data.files.header import below_header
 from rulecraft.data.files.infer.numbers import is_number
 from rulecraft.data.files.opening import InputFile, reading
 from rulecraft.data.files.options import FileOptions, file_option
-from rulecraft.data.files.sheet import Sheet
+from rulecraft.data.files.sheet import HEAD_ROWS, Sheet
+from rulecraft.data.files.syntax import Syntax, count_lines
 from rulecraft.errors import RulecraftError, warn
 
+PART_BYTES = 2**20
+_FIRST_PART_BYTES = 2**15
+_LONGEST_ROW = 2**28
 _SEPARATORS = ",\t;|"
 _WIDE_SPACE = re.compile(r"\S  +\S")
-
-# The csv module's limit on a cell's length is the whole process's. This copy has one of its own.
-_SPEC: Any = _csv.__spec__
-csv = module_from_spec(_SPEC)
-_SPEC.loader.exec_module(csv)
-csv.field_size_limit(2**31 - 1)
 
 
 def open_delimited(source: InputFile, options: FileOptions) -> Sheet:
     label, skipped = source.label, (options.header_line or 1) - 1
-    with reading(label), source.open() as file:
+    with source.open() as file:
         head = list(islice(file, skipped, skipped + HEAD_ROWS))
     if any(line.lower().startswith("@relation") for line in head):
         raise RulecraftError(f"{label} is Weka's ARFF, which is not read. Save it as CSV.")
-    separator = options.separator or max(_SEPARATORS, key=lambda each: _regularity(head, each))
-    if aligned := not options.separator and _is_aligned(head, separator, label):
-        separator = " "
-    inside = rf"[^{re.escape(separator)}\r\n]"
-    quoted = re.compile(rf'(?<!{inside}) *("(?:[^"]++|"")*+") *(?!{inside})')
-    text = "".join(head) if separator != " " else ""
-    padded = '"' in text and any(found[0] != found[1] for found in quoted.finditer(text))
-
-    def all_rows() -> Iterator[Line]:
-        with reading(label), source.open() as file:
-            lines: Iterable[str] = islice(file, skipped, None)
-            if padded:  # The csv module allows no spaces after a closing quote.
-                lines = (quoted.sub(r"\1", line) for line in lines)
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=aligned, strict=True)
-            line = first = skipped + 1
-            try:
-                for cells in reader:
-                    yield line, cells
-                    line = first + reader.line_num
-            except csv.Error as error:
-                raise RulecraftError(
-                    f"Line {line} of {label} opens a quote that does not close at the end of a "
-                    "cell. The file may be cut off; otherwise, quote the whole cell and double any "
-                    "quote in it."
-                ) from error
-
-    return Sheet(label, find_header(all_rows, label, options), all_rows, options, separator)
+    text = "".join(head)
+    regularity = cache(partial(_regularity, text))
+    separator = options.separator or max(_SEPARATORS, key=regularity)
+    if not options.separator and _is_aligned(head, separator, regularity(separator)[0], label):
+        syntax = Syntax(" ", spaced=True)
+    else:
+        data, syntax = text.encode(), Syntax(separator)
+        if separator != " " and '"' in text:
+            syntax = Syntax(separator, Syntax(separator, True).tidied(data) != syntax.tidied(data))
+    parts = partial(_parts, source, syntax, regularity(syntax.separator)[1] or 1)
+    return evolve(below_header(parts, label, options), separator=syntax.separator)
 
 
-def _split(lines: Iterable[str], separator: str) -> list[list[str]]:
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [cells for cells in rows if not is_empty(cells)]
+def _parts(source: InputFile, syntax: Syntax, width: int, line: int) -> Iterator[Part]:
+    """The first parts are small, since often only the first rows are wanted."""
+    with source.open("latin-1") as file:
+        start = sum(map(len, islice(file, line - 1))) or 3 * (source.read(0, 3) == BOM_UTF8)
+    # Each column of each part has a cost of its own, so a wide file gets larger parts.
+    size = min(_FIRST_PART_BYTES, usual := PART_BYTES * (width // 256 + 1))
+    while data := source.read(start, size):
+        if end := syntax.whole_rows(data, is_all=len(data) < size):
+            yield _part(source, syntax, width, start, end, line)
+        elif len(data) < size or size > _LONGEST_ROW:
+            line += count_lines(data.removesuffix(data.lstrip(b"\r\n")))
+            raise RulecraftError(
+                f"Line {line} of {source.label} opens a quote that does not close at the end of a "
+                "cell. The file may be cut off; otherwise, quote the whole cell and double any "
+                "quote in it."
+            )
+        start, line = start + end, line + count_lines(data[:end])
+        size = min(2 * size, usual) if end else 2 * size
 
 
-def _regularity(lines: Sequence[str], separator: str) -> tuple[int, int]:
+def _part(source: InputFile, syntax: Syntax, width: int, start: int, size: int, line: int) -> Part:
+    def rows() -> list[Line]:
+        with reading(source.label):
+            return syntax.rows(source.read(start, size), line)
+
+    return Part(rows, lambda: syntax.grid(source.read(start, size), width))
+
+
+def _split(text: str, separator: str) -> list[Sequence[str]]:
+    syntax = Syntax(separator, spaced=separator == " " or '"' in text)
+    rows = syntax.rows(text.encode()) if separator in text else []
+    return [cells for _, cells in rows if not is_empty(cells)]
+
+
+def _regularity(text: str, separator: str) -> tuple[int, int]:
     """How many rows this separator cuts into the same number of cells, and into how many."""
-    widths = Counter(map(len, _split(lines, separator)))
+    widths = Counter(map(len, _split(text, separator)))
     count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
     return (count, width) if width > 1 else (0, 0)
 
 
-def _is_aligned(head: Sequence[str], separator: str, label: str) -> bool:
+def _is_aligned(head: Sequence[str], separator: str, regular_rows: int, label: str) -> bool:
     """Whether spaces part the columns of a file whose first line has no other separator."""
     lines = [line for line in head if line.strip()]
     if len(lines) < 2 or separator in lines[0]:
         return False
-    names, *rows = _split(map(str.strip, lines), " ") or [[]]
+    names, *rows = _split("".join(lines), " ") or [[]]
     is_spread = sum(_WIDE_SPACE.search(line) is not None for line in lines) > len(lines) / 2
     # R and pandas give the column of row names no header.
     widths = [{len(names)}, {len(names) + (lines[0][0] in '" ')}]
@@ -86,7 +99,7 @@ def _is_aligned(head: Sequence[str], separator: str, label: str) -> bool:
             one_column = file_option("separator", ",")
             warn(f"Took spaces to part the columns of {label}. If it has one, use {one_column}.")
             return True
-    elif is_spread and len(names) > 1 and not _regularity(head, separator)[0]:
+    elif is_spread and len(names) > 1 and not regular_rows:
         raise RulecraftError(
             f"{label} has columns aligned with spaces, which cannot be told from the spaces and "
             f"gaps in its cells. Save it as CSV or, if it is that, use {file_option('separator')}."

@@ -3,51 +3,34 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import filterfalse, islice, zip_longest
+from functools import partial
+from itertools import islice, zip_longest
 
-from attrs import frozen
-from toolz import isdistinct
+from toolz import concat, isdistinct
 
+from rulecraft.data.files.cells import Line, Part, are_filled, extent, is_empty
 from rulecraft.data.files.infer.dates import has_date_shape
 from rulecraft.data.files.infer.numbers import is_gap, is_number
 from rulecraft.data.files.options import FileOptions, file_option
+from rulecraft.data.files.sheet import HEAD_ROWS, Sheet
 from rulecraft.data.table import distinct_names
 from rulecraft.errors import RulecraftError, warn
 
-HEAD_ROWS = 200
 _YEAR = re.compile("(18|19|20|21)[0-9][0-9]")
 
-# The line on which a row starts, and its cells.
-Line = tuple[int, list[str]]
-Rows = Sequence[Sequence[str]]
+Row = Sequence[str]
+Rows = Sequence[Row]
 
 
-@frozen
-class Header:
-    """The data starts below `line`, which is None for JSON, where each row names its own cells."""
-
-    line: int | None
-    names: tuple[str, ...]
-
-
-def is_empty(cells: Sequence[str]) -> bool:
-    return not "".join(cells).strip()
-
-
-def extent(cells: Sequence[str]) -> int:
-    """The number of cells up to the last one that is filled."""
-    return next((i + 1 for i in reversed(range(len(cells))) if cells[i].strip()), 0)
-
-
-def find_header(all_rows: Callable[[], Iterator[Line]], label: str, options: FileOptions) -> Header:
-    def filled(start: int) -> Iterator[Line]:
-        return (row for row in all_rows() if row[0] >= start and not is_empty(row[1]))
-
-    head = list(islice(filled(options.header_line or 1), HEAD_ROWS))
+def below_header(parts: Callable[[int], Iterator[Part]], label: str, options: FileOptions) -> Sheet:
+    """`parts` gives the file from any line on."""
+    rows = concat(part.rows() for part in parts(options.header_line or 1))
+    head = list(islice((row for row in rows if not is_empty(row[1])), HEAD_ROWS))
     if not head:
         raise RulecraftError(f"{label} is empty, but needs a header that names its columns.")
     titles = _count_titles(head) if options.header and not options.header_line else 0
     line, cells = head[titles]
+    data_line = line + (1 + len(re.findall("\r\n?|\n", ",".join(cells))) if options.header else 0)
     if titles:
         warn(
             f"Took line {line} of {label} as the header, and what is above it as a title. "
@@ -55,21 +38,27 @@ def find_header(all_rows: Callable[[], Iterator[Line]], label: str, options: Fil
         )
     below = [row for _, row in head[titles + 1 :]]
     if not options.header:
-        cells = [""] * len(cells)
+        cells = ("",) * len(cells)
     elif _has_row_names(cells, below):
         warn(f"The header of {label} is one cell short, so 'column 1' is taken to hold row names.")
-        cells = ["", *cells]
+        cells = ("", *cells)
     if options.header and not options.header_line:
         _check_header(cells, head[titles:], label, options)
     width = extent(cells)
     if width < len(cells):  # A last column with no name counts if any line fills it.
-        unnamed = (row[width : len(cells)] for _, row in filled(line))
-        width += max(map(extent, filterfalse(is_empty, unnamed)), default=0)
+        width = max([width, *(_extent_in(part, len(cells)) for part in parts(data_line))])
     try:
         names = distinct_names(_named(cells[:width]))
     except RulecraftError as error:
         raise RulecraftError(f"Line {line} of {label}: {error}") from error
-    return Header(line if options.header else line - 1, names)
+    return Sheet(label, names, partial(parts, data_line), options, line)
+
+
+def _extent_in(part: Part, width: int) -> int:
+    if not (grid := part.grid()):
+        return max((extent(cells[:width]) for _, cells in part.rows()), default=0)
+    columns = reversed(range(min(width, grid.num_columns)))
+    return next((i + 1 for i in columns if are_filled(grid[i]).any()), 0)
 
 
 def _named(cells: Sequence[str]) -> list[str]:
@@ -98,7 +87,7 @@ def _has_row_names(names: Sequence[str], below: Rows) -> bool:
     )
 
 
-def _check_header(cells: list[str], head: Sequence[Line], label: str, options: FileOptions) -> None:
+def _check_header(cells: Row, head: Sequence[Line], label: str, options: FileOptions) -> None:
     """Refuse a header that is a row of data, and a first row of data that is more header."""
     line, below = head[0][0], [row for _, row in head[1:]]
     if below[:1] != [cells]:  # Files that were joined repeat their header further down.

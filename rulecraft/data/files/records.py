@@ -1,17 +1,20 @@
 """JSON Lines and workbooks, as rows of text that are then typed like any CSV file's."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from toolz import concat
+from toolz import concat, partition_all
 
-from rulecraft.data.files.header import Header, Line, find_header
-from rulecraft.data.files.opening import InputFile, reading
+from rulecraft.data.files.cells import Part
+from rulecraft.data.files.header import below_header
+from rulecraft.data.files.opening import InputFile
 from rulecraft.data.files.options import FileOptions, file_option
 from rulecraft.data.files.sheet import Sheet
 from rulecraft.data.table import distinct_names
 from rulecraft.errors import RulecraftError, check_choice, warn
+
+PART_ROWS = 2**10
 
 
 def open_json_lines(source: InputFile, options: FileOptions) -> Sheet:
@@ -20,27 +23,33 @@ def open_json_lines(source: InputFile, options: FileOptions) -> Sheet:
     if not names:
         raise RulecraftError(f"{source.label} is empty, but needs an object on each line.")
 
-    def all_rows() -> Iterator[Line]:
-        for line, record in _records(source):
-            yield line, [_as_text(record.get(name), options) for name in names]
+    def parts() -> Iterator[Part]:
+        return _parts(((line, map(row.get, names)) for line, row in _records(source)), options)
 
-    return Sheet(source.label, Header(None, names), all_rows, options)
+    return Sheet(source.label, names, parts, options)
 
 
 def open_workbook(source: InputFile, options: FileOptions) -> Sheet:
     """The chosen sheet or else the first. A line is a row's number in the spreadsheet."""
     first_line, grid = _worksheet(source, options.sheet)
 
-    def all_rows() -> Iterator[Line]:
-        for line, values in enumerate(grid, first_line):
-            yield line, [_as_text(_whole(value), options) for value in values]
+    def parts(start: int) -> Iterator[Part]:
+        rows = (
+            (line, map(_whole, row)) for line, row in enumerate(grid, first_line) if line >= start
+        )
+        return _parts(rows, options)
 
-    return Sheet(source.label, find_header(all_rows, source.label, options), all_rows, options)
+    return below_header(parts, source.label, options)
+
+
+def _parts(rows: Iterable[tuple[int, Iterable[object]]], options: FileOptions) -> Iterator[Part]:
+    for some in partition_all(PART_ROWS, rows):
+        yield Part([(line, [_as_text(each, options) for each in row]) for line, row in some].copy)
 
 
 def _records(source: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
-    with reading(source.label), source.open() as file:
+    with source.open() as file:
         for line, text in enumerate(file, 1):
             if text.isspace():
                 continue
@@ -81,7 +90,7 @@ def _worksheet(source: InputFile, name: str | None) -> tuple[int, list[list[Any]
             f"Reading {source.label} needs python-calamine. Install rulecraft[excel]."
         ) from error
     try:
-        with source.path.open("rb") as file:
+        with source.open(None) as file:
             book = CalamineWorkbook.from_filelike(file)
         if name is not None:
             check_choice("sheet", name, book.sheet_names)

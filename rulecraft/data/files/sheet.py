@@ -1,112 +1,158 @@
 """A text file or a worksheet: which of its rows are data, and what they show of its notation."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
+from itertools import accumulate
 
+import numpy as np
+import pyarrow as pa
 from attrs import field, frozen
+from toolz import concat, partition_all
 
-from rulecraft.data.files.header import HEAD_ROWS, Header, Line, extent, is_empty
+from rulecraft.data.files.cells import Grid, Line, Part, are_filled, extent, is_empty, to_arrow
 from rulecraft.data.files.infer.dates import shows_day_first
 from rulecraft.data.files.infer.marks import Marks
 from rulecraft.data.files.infer.numbers import is_number
 from rulecraft.data.files.options import FileOptions, file_option
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.text import plural
+from rulecraft.support.threads import thread_pool
 
-# A block this small stays in the processor's cache while it is turned into columns.
-BLOCK_ROWS = 128
+HEAD_ROWS = 200
 _SAMPLE_CELLS = 50_000
+_PARTS_AT_ONCE = 8
+
+# Rows of data, and a way to the line on which each starts, which only a message needs.
+Block = tuple[Grid, Callable[[], list[int]]]
+
+
+@frozen(eq=False)
+class Batch:
+    """Some rows of data."""
+
+    blocks: Sequence[Block]
+    is_last: bool
+
+    @cached_property
+    def grid(self) -> Grid:
+        return pa.concat_tables(grid for grid, _ in self.blocks)
+
+    def line(self, row: int) -> int:
+        ends = np.cumsum([len(grid) for grid, _ in self.blocks])
+        _, lines = self.blocks[block := ends.searchsorted(row, "right")]
+        return lines()[int(row - ends[block])]
 
 
 @frozen(eq=False)
 class Sheet:
-    """`all_rows` starts at the top each time, titles and all. Only CSV has a separator."""
+    """`parts` start below the header. JSON has no header, and only CSV has a separator."""
 
     label: str
-    header: Header
-    all_rows: Callable[[], Iterator[Line]]
+    names: tuple[str, ...]
+    parts: Callable[[], Iterator[Part]]
     options: FileOptions
+    header_line: int | None = None
     separator: str | None = None
-    _noted: set[str] = field(factory=set, init=False)
+    # The user is told once, however often the rows are read.
+    _note: Callable[[str], None] = field(factory=lambda: cache(warn), init=False)
 
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {name: i for i, name in enumerate(self.header.names)}
-
-    def rows(self) -> Iterator[Line]:
-        return chain.from_iterable(self.blocks())
-
-    def blocks(self) -> Iterator[list[Line]]:
-        """The rows of data, a few at a time, each with a cell for every column."""
-        width, top, rows = len(self.header.names), self.header.line or 0, self.all_rows()
-        # Empty rows and remarks after them are a footer, unless more data follows.
-        held: list[Line] = []
-        while block := list(islice(rows, BLOCK_ROWS)):
-            if block[0][0] <= top:
-                block = [row for row in block if row[0] > top]
-            are_data = (len(r) == width and (r[0].strip() or not is_empty(r)) for _, r in block)
-            if not held and all(are_data):
-                yield block
-                continue
-            data: list[Line] = []
-            for row in block:
-                ends = is_empty(row[1]) or self._is_remark(row[1], held)
-                held.append(row)
-                if self._keeps_every_row or not ends:
-                    data += held
-                    held = []
-            yield list(self._checked(data))
-        if left := [line for line, cells in held if len(cells) > 1 or not is_empty(cells)]:
-            self._note(f"Took {self.label} to end above line {left[0]}: the rest is no data.")
-
-    def place(self, row: int) -> str:
-        """Where a row starts. Only a message needs that, so it is found by reading again."""
-        return f"Line {next(islice(self.rows(), row, None))[0]} of {self.label}"
+    def batches(self, enough: float, size: Callable[[Grid], int] = len) -> Iterator[Batch]:
+        """The rows, about enough at a time. No rows give one empty batch."""
+        blocks: list[Block] = []
+        taken = 0
+        for block in self._blocks():
+            if taken >= enough:
+                yield Batch(blocks, is_last=False)
+                blocks, taken = [], 0
+            blocks.append(block)
+            taken += size(block[0])
+        yield Batch(blocks or [self._block([])], is_last=True)
 
     @cached_property
     def marks(self) -> Marks:
         """What the first rows, which are the same for every batch, show of decimal marks."""
-        width = len(self.header.names)
-        first = [row for _, row in islice(self.rows(), max(HEAD_ROWS, _SAMPLE_CELLS // width))]
-        return Marks(list(zip(*first, strict=True)) or [()] * width, self.separator)
+        n_rows = max(HEAD_ROWS, _SAMPLE_CELLS // len(self.names))
+        first = next(self.batches(n_rows)).grid[:n_rows]
+        return Marks(
+            {name: first[name].unique().to_pylist() for name in self.names}, self.separator
+        )
 
     @cached_property
-    def day_first(self) -> Callable[[int, bool | None], bool | None]:
+    def day_first(self) -> Callable[[str, bool | None], bool | None]:
         """For a column and its usual order, whether dates start with the day, by the whole file."""
-        return cache(
-            lambda i, usual: shows_day_first((row[i].strip() for _, row in self.rows()), usual)
-        )
+        return cache(lambda name, usual: shows_day_first(self._texts(name), usual))
+
+    def _texts(self, name: str) -> Iterator[str]:
+        return map(str.strip, concat(grid[name].unique().to_pylist() for grid, _ in self._blocks()))
+
+    def _blocks(self) -> Iterator[Block]:
+        # Empty rows and remarks after them are a footer, unless more data follows.
+        held: list[Line] = []
+        for parts in partition_all(_PARTS_AT_ONCE, self.parts()):
+            with thread_pool(None) as pool:
+                grids = pool.map(self._all_data, parts)
+            for part, grid in zip(parts, grids, strict=True):
+                if grid and not held:
+                    yield grid, cache(partial(self._lines, part))
+                    continue
+                data: list[Line] = []
+                for line, cells in part.rows():
+                    held.append((line, cells))
+                    if self._keeps_every_row or not (is_empty(cells) or self._is_remark(held)):
+                        data += filter(self._counts, held)
+                        held = []
+                if data:
+                    yield self._block(data)
+        if left := [line for line, cells in held if len(cells) > 1 or not is_empty(cells)]:
+            self._note(f"Took {self.label} to end above line {left[0]}: the rest is no data.")
+
+    def _all_data(self, part: Part) -> Grid | None:
+        """The part's grid, if none of its rows needs a closer look."""
+        grid, width = part.grid(), len(self.names)
+        if not grid or not (width == grid.num_columns or 1 < width < grid.num_columns):
+            return None
+        spare = (are_filled(grid[i]).any() for i in range(width, grid.num_columns))
+        filled = accumulate(map(are_filled, grid.itercolumns()), np.logical_or)
+        if any(spare) or not (self._keeps_every_row or any(map(np.all, filled))):
+            return None
+        return grid.select(range(width)).rename_columns(self.names)
+
+    def _lines(self, part: Part) -> list[int]:
+        return [line for line, cells in part.rows() if self._keeps_every_row or not is_empty(cells)]
+
+    def _block(self, rows: Sequence[Line]) -> Block:
+        width = len(self.names)
+        cells = to_arrow([row[i] for i in range(width) for _, row in rows])
+        columns = [cells.slice(i * len(rows), len(rows)) for i in range(width)]
+        return pa.Table.from_arrays(columns, self.names), [line for line, _ in rows].copy
 
     @property
     def _keeps_every_row(self) -> bool:
         """In one column, or in JSON, an empty row is there on purpose."""
-        return len(self.header.names) == 1 or self.header.line is None
+        return len(self.names) == 1 or self.header_line is None
 
-    def _is_remark(self, cells: Sequence[str], held: Sequence[Line]) -> bool:
-        width = len(self.header.names)
-        if not held or is_number(cells[0].strip()):
+    def _is_remark(self, held: Sequence[Line]) -> bool:
+        """Whether the last of these rows is a remark below the empty row that they start with."""
+        width, cells = len(self.names), held[-1][1]
+        if len(held) == 1 or is_number(cells[0].strip()):
             return False
         # A spreadsheet fills both the empty rows and the remark with separators.
         is_filled_up = len(held[0][1]) >= width and extent(cells) <= width // 2
         return len(cells) < width or (is_filled_up and not {" ", ":"}.isdisjoint(cells[0].strip()))
 
-    def _checked(self, rows: Iterable[Line]) -> Iterator[Line]:
-        width = len(self.header.names)
-        for line, cells in rows:
-            if is_empty(cells):
-                if self._keeps_every_row or (len(cells) >= width and self._keeps_empty_rows()):
-                    yield line, cells if len(cells) == width else [""] * width
-            elif len(cells) >= width and is_empty(cells[width:]):
-                yield line, cells[:width]
-            else:
-                above = f"the header on line {self.header.line}"
-                raise RulecraftError(
-                    f"Line {line} of {self.label} has {plural(len(cells), 'cell')}, but "
-                    f"{above if self.options.header else 'the first row'} has {width}. Correct the "
-                    f"line, which may be cut off or lack quotes, or use {file_option('separator')} "
-                    f"or {file_option('header_line')}."
-                )
+    def _counts(self, row: Line) -> bool:
+        """Whether a row above the footer is data. One of another width is refused."""
+        (line, cells), width = row, len(self.names)
+        if is_empty(cells):
+            return self._keeps_every_row or (len(cells) >= width and self._keeps_empty_rows())
+        if len(cells) >= width and is_empty(cells[width:]):
+            return True
+        above = f"the header on line {self.header_line}" if self.options.header else "the first row"
+        raise RulecraftError(
+            f"Line {line} of {self.label} has {plural(len(cells), 'cell')}, but {above} has "
+            f"{width}. Correct the line, which may be cut off or lack quotes, or use "
+            f"{file_option('separator')} or {file_option('header_line')}."
+        )
 
     def _keeps_empty_rows(self) -> bool:
         keep = self.options.empty_rows == "keep"
@@ -116,9 +162,3 @@ class Sheet:
             f"Use {file_option('empty_rows', 'skip' if keep else 'keep')} to change that."
         )
         return keep
-
-    def _note(self, message: str) -> None:
-        """Tell the user once, however often the rows are read."""
-        if message not in self._noted:
-            self._noted.add(message)
-            warn(message)

@@ -13,9 +13,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from attrs import evolve
 
-from rulecraft.data.files.engine import literal
 from rulecraft.database.connect.connection import Connection, as_connection, one_line_errors
 from rulecraft.errors import RulecraftError, warn
+from rulecraft.exporters.sql.dialects import dialect_named
 
 PARQUET_TABLE = "data"
 
@@ -122,7 +122,7 @@ def _open_file(address: str, stack: ExitStack) -> Connection:
 def _join_parquet(native: Any, files: list[str]) -> None:
     # Otherwise DuckDB casts every file to the first one's types, so 0.4 may become 0.
     native.read_parquet(files, union_by_name=True).create_view(PARQUET_TABLE)
-    listed = ", ".join(map(literal, files))
+    listed = ", ".join(map(dialect_named("duckdb").string, files))
     partial = f"""SELECT name FROM parquet_schema([{listed}]) WHERE type IS NOT NULL
         GROUP BY name HAVING count(DISTINCT file_name) < {len(files)} ORDER BY name LIMIT 1"""
     for (name,) in native.execute(partial).fetchall():

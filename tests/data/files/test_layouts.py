@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulecraft as rc
-from rulecraft.data.files import sheet
+from rulecraft.data.files import delimited
 from tests.data.files.saving import read_text
 
 pytestmark = pytest.mark.filterwarnings("error::rulecraft.errors.RulecraftWarning")
@@ -17,9 +17,9 @@ CLEAN = "size,kind,n\n4.5,a,1\n5.5,b,2\n6.5,a,3\n"
 VALUES = {"size": [4.5, 5.5, 6.5], "kind": ["a", "b", "a"], "n": [1, 2, 3]}
 
 
-@pytest.fixture(params=[1, 128], ids=["a row at a time", "in blocks"])
+@pytest.fixture(params=[1, 2**20], ids=["a row at a time", "in parts"])
 def read(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(sheet, "BLOCK_ROWS", request.param)
+    monkeypatch.setattr(delimited, "PART_BYTES", request.param)
     return lambda content, **options: read_text(tmp_path, content, **options)
 
 

@@ -359,11 +359,11 @@ def test_the_short_cut_for_plain_numbers_changes_nothing(tmp_path, monkeypatch):
     assert n_numbers > 250
 
 
-def test_text_is_read_with_no_frame_library_and_no_duckdb(tmp_path):
-    (tmp_path / "data.csv").write_text("x,y\n" + "1.5,some text\n" * 100_000)
+def test_text_is_read_with_no_slow_import(tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n" + "1.5,some text\nNA,more\n" * 50_000 + ",\n")
     script = """if True:
         import sys, rulecraft as rc
         rc.read_table(sys.argv[1]).to_dict()
-        print(sorted({"duckdb", "pandas", "polars", "pyarrow"} & set(sys.modules)))"""
+        print(sorted({"duckdb", "numba", "pandas", "polars"} & set(sys.modules)))"""
     command = [sys.executable, "-c", script, tmp_path / "data.csv"]
     assert subprocess.check_output(command, text=True) == "[]\n"

@@ -1,63 +1,44 @@
 """A column of text as a typed Series."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import numpy as np
 from attrs import evolve
 
-from rulecraft.data.encode import from_codes, from_instants, from_values
+from rulecraft.data.encode import from_array, from_codes, from_values
 from rulecraft.data.files.infer import dates, numbers
 from rulecraft.data.files.infer.categories import known_categories, text_categories, with_missing
-from rulecraft.data.files.infer.numbers import all_match, is_plain
+from rulecraft.data.files.infer.numbers import all_match
 from rulecraft.data.files.infer.text_column import TextColumn
 from rulecraft.data.files.options import file_option
 from rulecraft.data.table import Series
-from rulecraft.errors import RulecraftError, warn
-from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Category, Column, Kind, Notation
+from rulecraft.errors import warn
+from rulecraft.model.cells import truth
+from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Category, Column, Notation
+from rulecraft.model.spellings import is_plain
 from rulecraft.support.arrays import Array
 from rulecraft.support.options import as_typed
 
-_BOOLEANS = {"false": False, "true": True}
+_BOOLEANS = ("false", "true")
 # Other text in a column of numbers or dates is a slip up to this share of the rows.
 _SLIP_SHARE = 0.05
 _GLANCE = 1_000
-_TOTAL = re.compile(r"total|\bsum|gesamt", re.IGNORECASE)
 
 
 def read_column(column: TextColumn) -> Series:
     """The column as its `like` says or, without one, as its cells suggest."""
-    series = _plain_numbers(column) or _typed(column)
-    if column.like is None and series.column.kind == "number":
-        _refuse_total(column, series.values)
-    return series
-
-
-def _refuse_total(column: TextColumn, values: Array) -> None:
-    """A spreadsheet's line of totals would be learned as one huge row."""
-    above, last, sheet = values[:-1], values[-1:], column.cells.sheet
-    with np.errstate(all="ignore"):
-        adds_up = np.allclose(last, above.sum(where=above == above), rtol=1e-6, atol=0)
-    if adds_up and np.count_nonzero(above) > 2 and last[0]:
-        texts, codes = column.cells.texts(sheet.header.names[0])
-        if _TOTAL.search(texts[codes[-1]]):
-            raise RulecraftError(
-                f"{sheet.place(len(above))} holds the total of column {column.name!r}, "
-                "not a row of data. Delete the line."
-            )
+    return _plain_numbers(column) or _typed(column)
 
 
 def _plain_numbers(column: TextColumn) -> Series | None:
     """The usual column of numbers, read whole with no look at each distinct text."""
-    like, joined = column.like, column.cells.joined(column.name)
-    may_be_other = like.kind != "number" if like else column.options.date_format
+    like, cells = column.like, column.batch.grid[column.name]
+    may_be_other = like.kind != "number" if like else column.sheet.options.date_format
     if may_be_other or column.usual.percent:
         return None
-    found = numbers.plain_column(joined, column.mark.decimal, column.declared, like is None)
-    if found is None or len(found[0]) > column.cells.n_rows:
-        return None
-    return _number_series(column, *found, symbols="")
+    found = numbers.plain_column(cells, column.mark.decimal, column.declared, like is None)
+    return found and _number_series(column, *found, symbols="")
 
 
 def _typed(column: TextColumn) -> Series:
@@ -77,7 +58,7 @@ def _typed(column: TextColumn) -> Series:
 
 
 def _inferred(column: TextColumn) -> Series:
-    texts, options = column.filled, column.options
+    texts, options = column.filled, column.sheet.options
     if not texts:
         series = text_categories(column)
         return series if series.column.categories else _numbers(column)
@@ -88,14 +69,11 @@ def _inferred(column: TextColumn) -> Series:
         spelled = options.date_format and dates.parse_instant(text, None, options.date_format)
         return bool(spelled) or dates.has_date_shape(text)
 
-    if (options.date_format or not all(map(is_plain, texts))) and (
-        _iso_kind(texts) or _holds(column, is_instant, "dates")
-    ):
+    may_be_dates = options.date_format or not all(map(is_plain, texts))
+    if may_be_dates and (all_match(dates.ISO, texts) or _holds(column, is_instant, "dates")):
         return _instants(column)
-    if any(map(numbers.PADDED.match, texts)) and _holds_codes(column):
+    if _holds_codes(column):
         return text_categories(column)
-    if all(map(is_plain, texts)):
-        return _numbers(column)
     if _holds(column, numbers.is_number, "numbers"):
         _check_one_currency(column)
         return _numbers(column)
@@ -108,35 +86,35 @@ def _holds(column: TextColumn, fits: Callable[[str], bool], what: str) -> bool:
     if not any(map(fits, texts[:: len(texts) // _GLANCE + 1])):
         return False
     odd = [not fits(text) for text in texts]
-    n_odd = len(column.rows_with(odd))
-    if 0 < n_odd < column.n_filled / 2:
-        if _is_slip(n_odd, column):
-            column.refuse(odd, lambda text: f"among {what}. {_mend(text)}, {_as_categories()}")
+    rows = column.rows_with(odd)
+    if _is_slip(rows, column):
+        column.refuse(odd, lambda text: f"among {what}. {_mend(text)}, {_as_categories()}")
+    if 0 < len(rows) < column.n_filled / 2:
         warn(
-            f"{column.first_of(odd)[1]}, so the column is read as categories, although most of "
+            f"{column.describe(rows[0])}, so the column is read as categories, although most of "
             f"it is {what}. If such text means that a value is missing, give it to "
             f"{file_option('missing')}."
         )
-    return n_odd == 0
+    return not len(rows)
 
 
 def _holds_codes(column: TextColumn) -> bool:
     """Whether leading zeros mark the column as codes, rather than a cell or two as oddly typed."""
-    texts = column.filled
-    padded = [numbers.PADDED.match(text) is not None for text in texts]
-    count = len(column.rows_with(padded))
-    if count >= column.n_filled / 2 or not _is_slip(count, column):
-        return True
-    if all_digits := all(map(str.isdigit, texts)):
+    rows = column.rows_with(map(numbers.PADDED.match, column.filled))
+    if not _is_slip(rows, column):
+        return len(rows) > 0
+    if all_digits := all(map(str.isdigit, column.filled)):
         warn(
-            f"{column.first_of(padded)[1]}, so the column is read as codes. "
+            f"{column.describe(rows[0])}, so the column is read as codes. "
             "If it holds quantities, remove the leading zeros."
         )
     return all_digits
 
 
-def _is_slip(count: int, column: TextColumn) -> bool:
-    return count <= max(1, _SLIP_SHARE * column.n_filled)
+def _is_slip(rows: Array, column: TextColumn) -> bool:
+    return (
+        0 < len(rows) <= max(1, _SLIP_SHARE * column.n_filled) and len(rows) < column.n_filled / 2
+    )
 
 
 def _mend(text: str) -> str:
@@ -151,8 +129,7 @@ def _as_categories() -> str:
 
 
 def _booleans(column: TextColumn) -> Series:
-    spellings = _BOOLEANS | {"0": False, "1": True, "0.0": False, "1.0": True}
-    flags = [spellings.get(text.lower()) for text in column.filled]
+    flags = list(map(truth, column.filled))
     odd = [flag is None for flag in flags]
     column.refuse(odd, lambda text: f"which must be true or false. {_mend(text)}")
     return _spread(column, Series(Column(column.name, "boolean"), np.array(flags, np.float64)))
@@ -170,48 +147,34 @@ def _numbers(column: TextColumn) -> Series:
     values, symbols = numbers.to_array(_spelled(column)), "".join(column.filled)
     if "%" in symbols or column.usual.percent:
         # Zero is the same either way.
-        bare = (values != 0) & np.array(["%" not in text for text in column.filled], np.bool_)
+        bare = (n and "%" not in text for n, text in zip(values, column.filled, strict=True))
         others = "the model was fitted on" if column.usual.percent else "other cells are"
-        column.refuse(
-            bare.tolist(), lambda _: f"but {others} percentages. Write each with its % sign"
-        )
+        column.refuse(bare, lambda _: f"but {others} percentages. Write each with its % sign")
     return _number_series(column, column.spread(values), column.gaps, symbols)
 
 
 def _number_series(column: TextColumn, values: Array, gaps: Iterable[str], symbols: str) -> Series:
     """`symbols` holds the characters that the numbers were written with."""
-    mark, separator = column.mark, column.cells.sheet.separator
+    mark, sheet = column.mark, column.sheet
     # A point in an ordinary file is no news, and must not decide a later file that is in doubt.
-    is_news = column.options.decimal or mark.decimal == "," or "," in symbols or separator == ";"
-    decimal, currency = (
-        mark.decimal if mark.sure and is_news else None,
-        numbers.CURRENCY.search(symbols),
-    )
-    notation = Notation(decimal, percent="%" in symbols, currency=bool(currency))
-    values = numbers.without_codes(values, column.declared)
+    is_news = sheet.options.decimal or "," in f"{mark.decimal}{symbols}" or sheet.separator == ";"
+    decimal = mark.decimal if mark.sure and is_news else None
+    notation = Notation(decimal, "%" in symbols, currency=bool(numbers.CURRENCY.search(symbols)))
     series = Series(Column(column.name, "number", notation=notation), values)
     return with_missing(series, [*gaps, *column.declared])
 
 
 def _spelled(column: TextColumn) -> list[str]:
     """The filled texts as numbers in Python's spelling."""
-    texts = column.filled
-    if all_match(numbers.WHOLE, texts):
-        return texts
-    mark = column.mark
-    if mark.decimal == "." and all(map(is_plain, texts)):
-        return texts
-    flags = {"false": "0", "true": "1"}
-    spelled = [mark.respell(text) or flags.get(text.lower(), "") for text in texts]
+    mark, flags = column.mark, {"false": "0", "true": "1"}
+    spelled = [mark.respell(text) or flags.get(text.lower(), "") for text in column.filled]
 
     def reason(text: str) -> str:
         if not numbers.is_number(text):
             return f"which must be a number. {_mend(text)}"
         if numbers.plain(text, ".") and numbers.plain(text, ","):
-            return (
-                "where the mark may be for decimals or thousands. "
-                f"Use {file_option('decimal', '.')} or {file_option('decimal', ',')}"
-            )
+            either = " or ".join(file_option("decimal", each) for each in ".,")
+            return f"where the mark may be for decimals or thousands. Use {either}"
         way_out = file_option("decimal")
         return f"where decimals are marked by {mark.decimal!r}. Correct it or use {way_out}"
 
@@ -226,34 +189,24 @@ def _check_one_currency(column: TextColumn) -> None:
     column.refuse(others, lambda _: f"beside amounts in {usual}. Convert it, {_as_categories()}")
 
 
-def _iso_kind(texts: Sequence[str]) -> Kind | None:
-    if all_match(dates.ISO_DATE, texts):
-        return "date"
-    return "timestamp" if all_match(dates.ISO_TIMESTAMP, texts) else None
-
-
 def _instants(column: TextColumn) -> Series:
-    texts, options, like = column.filled, column.options, column.like
+    texts, options, like = column.filled, column.sheet.options, column.like
     day_first, usual = options.day_first, column.usual
     spelling = options.date_format or (usual.date_format if day_first is None else None)
-    kind = None if spelling or (like and like.kind == "zoned") else _iso_kind(texts)
-    if kind:
+    if not (spelling or (like and like.kind == "zoned")) and all_match(dates.ISO, texts):
         with suppress(ValueError):  # such as 30 February, which is named below
-            instants = np.array(texts, "datetime64[us]")
-            return _spread(column, from_instants(column.name, instants, kind))
+            return _spread(column, from_array(column.name, np.array(texts, "datetime64"), False))
     if day_first is None and spelling:
         # The file's own order, beside a format, could read some dates one way and some the other.
         day_first = usual.day_first
-    elif day_first is None and any(map(dates.has_either_order, texts)):
+    elif day_first is None and any(map(dates.EITHER_ORDER.fullmatch, texts)):
         day_first = column.day_first
     parsed = [dates.parse_instant(text, day_first, spelling) for text in texts]
     column.refuse([each is None for each in parsed], lambda text: _date_trouble(column, text))
     zoned = [getattr(each, "tzinfo", None) is not None for each in parsed]
     wanted = like.kind == "zoned" if like else sum(zoned) > len(zoned) / 2
-    column.refuse(
-        [each != wanted for each in zoned],
-        lambda _: f"which needs times {'with' if wanted else 'without'} a zone. Correct it",
-    )
+    trouble = f"which needs times {'with' if wanted else 'without'} a zone. Correct it"
+    column.refuse([each != wanted for each in zoned], lambda _: trouble)
     series = from_values(column.name, parsed, as_category=False)
     notation = Notation(day_first=day_first, date_format=spelling)
     return _spread(column, Series(evolve(series.column, notation=notation), series.values))
@@ -283,10 +236,8 @@ def _new_categories(column: TextColumn) -> Series:
     return text_categories(column)
 
 
-def _number_categories(column: TextColumn, spelled: Sequence[str]) -> Series:
-    codes = {float(text) for text in column.declared if is_plain(text)}
-    levels = [None if level in codes else level for level in map(_category, spelled)]
-    series = from_codes(column.name, column.filled_codes, levels)
+def _number_categories(column: TextColumn, spelled: list[str]) -> Series:
+    series = from_codes(column.name, column.filled_codes, list(map(_category, spelled)))
     return with_missing(series, [*column.gaps, *column.declared])
 
 

@@ -20,7 +20,8 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _MONTH = rf"(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-_EITHER_ORDER, *_OTHER_SHAPES = (
+# The first shape is that of 01/02/2024.
+EITHER_ORDER, *_OTHER_SHAPES = (
     re.compile(_WEEKDAY + shape + _TIME, re.IGNORECASE | re.ASCII)
     for shape in (
         # With dots and a short year, 1.2.10 is more often a version.
@@ -31,22 +32,16 @@ _EITHER_ORDER, *_OTHER_SHAPES = (
     )
 )
 
-ISO_DATE = re.compile(r"(?!0000)\d{4}-\d\d-\d\d", re.ASCII)
-ISO_TIMESTAMP = re.compile(ISO_DATE.pattern + r"[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?", re.ASCII)
+ISO = re.compile(r"(?!0000)\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 
 
 def has_date_shape(text: str) -> bool:
     return _match(text) is not None
 
 
-def has_either_order(text: str) -> bool:
-    """Whether the text has the shape of 01/02/2024."""
-    return _EITHER_ORDER.fullmatch(text) is not None
-
-
 def shows_day_first(texts: Iterable[str], usual: bool | None) -> bool | None:
     """The order of the first date that fits only one; the usual order if all fit both."""
-    for found in filter(None, map(_EITHER_ORDER.fullmatch, texts)):
+    for found in filter(None, map(EITHER_ORDER.fullmatch, texts)):
         first, second = int(found["day"]), int(found["month"])
         # Where dots part the numbers, hardly anyone writes the month first.
         if min(first, second) <= 12 < max(first, second) or (found["by"] == "." and usual is None):
@@ -78,11 +73,9 @@ def parse_instant(text: str, day_first: bool | None, date_format: str | None) ->
     found = _match(text)
     if found is None or len(found["year"]) < 4:
         return None
-    day, month = (
-        int(found["day"]),
-        _MONTH_NUMBERS.get(found["month"].lower()) or int(found["month"]),
-    )
-    if found.re is _EITHER_ORDER and not day_first:
+    day = int(found["day"])
+    month = _MONTH_NUMBERS.get(found["month"].lower()) or int(found["month"])
+    if found.re is EITHER_ORDER and not day_first:
         if day_first is None and day != month:
             return None
         day, month = month, day
@@ -94,7 +87,7 @@ def parse_instant(text: str, day_first: bool | None, date_format: str | None) ->
 
 
 def _match(text: str) -> re.Match[str] | None:
-    return next(filter(None, (s.fullmatch(text) for s in (_EITHER_ORDER, *_OTHER_SHAPES))), None)
+    return next(filter(None, (s.fullmatch(text) for s in (EITHER_ORDER, *_OTHER_SHAPES))), None)
 
 
 def _clock(found: re.Match[str]) -> str:

@@ -1,12 +1,13 @@
 """Which mark a column has for decimals: 1.234 and 1,234 may each be either of two numbers."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Literal
 
 from attrs import frozen
+from toolz import valmap
 
 from rulecraft.data.files.infer.numbers import CURRENCY, is_gap, is_number, plain
 
@@ -38,20 +39,20 @@ _EITHER = Mark(None, sure=False)
 
 @frozen(eq=False)
 class Marks:
-    """The first cells of each column of a file, and its separator if it has one."""
+    """The distinct texts that start each column of a file, and its separator if it has one."""
 
-    columns: Sequence[Sequence[str]]
+    columns: Mapping[str, Sequence[str]]
     separator: str | None
 
-    def of(self, column: int, usual: Sign | None) -> Mark:
+    def of(self, column: str, usual: Sign | None) -> Mark:
         """By the column's own cells, or else its `usual` mark, or else the other columns."""
         texts, shown, others = self.columns[column], self._shown[column], self._of_file
         if usual in shown:
             return Mark(usual)
         if shown and self.separator != ";":
             # One stray 2,5 must not make thousands of every 1.234.
-            points = sum(bool(plain(text, ".")) for text in _marked(texts) if "." in text)
-            return Mark("," if shown[","] > points else ".")
+            points = (bool(plain(text, ".")) for text in _marked(texts) if "." in text)
+            return Mark("," if shown[","] and shown[","] > sum(points) else ".")
         if shown:
             return Mark(max(_MARKS, key=shown.__getitem__))
         if usual:
@@ -64,20 +65,22 @@ class Marks:
         return _EITHER if is_money and others.decimal == "." else others
 
     @cached_property
-    def _shown(self) -> list[Counter[Sign]]:
+    def _shown(self) -> dict[str, Counter[Sign]]:
         """For each column, how many texts are a number with just one of the two marks."""
 
-        def shown(texts: Iterable[str]) -> Counter[Sign]:
+        def shown(texts: Sequence[str]) -> Counter[Sign]:
             fitting = ([mark for mark in _MARKS if plain(text, mark)] for text in _marked(texts))
-            return Counter(marks[0] for marks in fitting if len(marks) == 1)
+            votes = (marks[0] for marks in fitting if len(marks) == 1)
+            # With no comma to outvote, one point is enough.
+            return Counter(votes if "," in "".join(texts) else islice(votes, 1))
 
-        return list(map(shown, self.columns))
+        return valmap(shown, self.columns)
 
     @cached_property
     def _of_file(self) -> Mark:
         found: set[Sign] = set()
-        for shown, texts in zip(self._shown, self.columns, strict=True):
-            if shown.keys() - found and all(is_number(t.strip()) or is_gap(t) for t in set(texts)):
+        for shown, texts in zip(self._shown.values(), self.columns.values(), strict=True):
+            if shown.keys() - found and all(is_number(t.strip()) or is_gap(t) for t in texts):
                 found |= shown.keys()
         # Semicolons separate cells chiefly where commas mark decimals.
         usually_point = self.separator != ";"
@@ -87,5 +90,5 @@ class Marks:
 
 
 def _marked(texts: Iterable[str]) -> Iterable[str]:
-    marked = (text.strip() for text in dict.fromkeys(texts) if "." in text or "," in text)
+    marked = (text.strip() for text in texts if "." in text or "," in text)
     return islice(marked, _MOST_VOTES)

@@ -2,25 +2,30 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from toolz import concat
 
+from rulecraft.data.files.cells import Texts, to_arrow, to_numpy
+from rulecraft.model.spellings import is_plain
 from rulecraft.support.arrays import Array
+from rulecraft.support.threads import thread_pool
 
 # In lower case, what stands for a missing value among numbers, dates and booleans.
 _GAPS = frozenset(
     {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
     | {"na", "n/a", "#n/a", "<na>", "n.a.", "nan", "nat", "null", "none", r"\n"}
 )
+_GAP_TEXTS = to_arrow([*_GAPS])
 WHOLE = re.compile(r"[+-]?[0-9]{1,300}")
 PADDED = re.compile(r"[+-]?0[0-9]")
 CURRENCY = re.compile("[$€£¥₹]")
-# What joins many cells into one text, which is checked and converted whole.
-JOINT = "\0"
+_CELLS_AT_ONCE = 2**15
+_GLANCE = 64
 
-# A plain number is what `float` reads and has only these characters: not nan, nor 1_000.
-_PLAIN = "0123456789+-.eEinftyINFTY"
-_DIGITLESS_CELL = re.compile(f"{JOINT}([^{JOINT}0-9]+)(?={JOINT})")
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-])?(?:{CURRENCY.pattern}\s?(?(sign)|(?P<late>-)?))?"
@@ -38,16 +43,6 @@ _DIGITS = {
 
 def is_gap(text: str) -> bool:
     return text.strip().lower() in _GAPS
-
-
-def is_plain(text: str) -> bool:
-    if text.lstrip(_PLAIN):
-        return False
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
 
 
 def plain(text: str, decimal: str) -> str | None:
@@ -86,56 +81,48 @@ def to_array(spelled: Sequence[str]) -> Array:
 
 
 def plain_column(
-    joined: Iterable[str], decimal: str | None, missing: Iterable[str], may_be_codes: bool
+    cells: Texts, decimal: str | None, missing: Iterable[str], may_be_codes: bool
 ) -> tuple[Array, set[str]] | None:
-    """`to_array` for joined cells, if all are plain numbers or gaps, and the texts of the gaps."""
-    gaps, parts = set(missing), []
-    for text in joined:
-        first = text.partition(JOINT)[0]
-        if not (first in gaps or is_gap(first) or is_number(first)):
-            return None
-        if (part := _plain_cells(text, decimal, gaps, may_be_codes)) is None:
-            gaps |= set(filter(is_gap, set(_DIGITLESS_CELL.findall(JOINT + text + JOINT))))
-            if (part := _plain_cells(text, decimal, gaps, may_be_codes)) is None:
-                return None
-        parts.append(part)
-    return (np.concatenate(parts), gaps) if any((part == part).any() for part in parts) else None
+    """`to_array` for all cells, if they are plain numbers or gaps, and the texts of the gaps."""
+    declared = to_arrow([*missing])
+
+    def read(start: int) -> tuple[Array, list[str]]:
+        texts = pa.concat_arrays(cells.slice(start, _CELLS_AT_ONCE).chunks)
+        if not declared:
+            with suppress(ValueError):
+                return _cast(texts, decimal, may_be_codes), []
+        trimmed = pc.utf8_trim_whitespace(texts)
+        gaps = pc.or_(pc.is_in(pc.ascii_lower(trimmed), _GAP_TEXTS), pc.is_in(trimmed, declared))
+        values = _cast(trimmed.filter(pc.invert(gaps)), decimal, may_be_codes)
+        if len(values) == len(texts):
+            return values, []
+        spread = np.full(len(texts), np.nan)
+        spread[to_numpy(gaps.cast(pa.uint8())) == 0] = values
+        return spread, texts.filter(gaps).unique().to_pylist()
+
+    with suppress(ValueError), thread_pool(None) as pool:
+        parts, gaps = zip(*pool.map(read, range(0, len(cells), _CELLS_AT_ONCE)), strict=True)
+        if not np.isnan(values := np.concatenate(parts)).all():
+            return values, set(concat(gaps))
+    return None
 
 
-def _plain_cells(
-    text: str, decimal: str | None, gaps: set[str], may_be_codes: bool
-) -> Array | None:
-    """Gaps are blanked byte by byte, which leaves numbers between spaces for one library call."""
-    data = np.frombuffer(bytearray(f"{JOINT}{text}{JOINT * 3}", "utf-8"), np.uint8)
-    joints = np.flatnonzero(data[:-2] == 0)
-    starts, lengths = joints[:-1] + 1, np.diff(joints) - 1
-    for gap in map(str.encode, filter(None, gaps)):
-        found = starts[lengths == len(gap)]
-        for offset, byte in enumerate(gap):
-            found = found[data[found + offset] == byte]
-        data[found[:, None] + np.arange(len(gap))] = 0
-    first, cells = data[starts], data.tobytes()
-    zeros = starts + ((first == ord("-")) | (first == ord("+")))
-    is_padded = may_be_codes and (data[zeros[data[zeros] == ord("0")] + 1] - ord("0") < 10).any()
-    allowed = (JOINT + _PLAIN.replace(".", decimal or "")).encode()
-    if is_padded or cells.translate(None, allowed):
-        return None
-    spelled = cells.translate(bytes.maketrans(b",\0", b". ")).decode()
-    is_whole = not any(each in spelled for each in ".eEiI")
-    if is_whole and lengths.max() > 18:  # It may not fit in 64 bits.
-        return None
-    try:
-        values = np.loadtxt([spelled + "0"], np.int64 if is_whole else np.float64, ndmin=1)[:-1]
-    except ValueError:
-        return None
-    if len(values) == len(starts):
-        return values
-    spread = np.full(len(starts), np.nan)
-    spread[first != 0] = values
-    return spread
+def _cast(texts: Texts, decimal: str | None, may_be_codes: bool) -> Array:
+    """Raises unless all are plain. Arrow would also take nan and 0x1f."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1)
+    data = texts.buffers()[2][: offsets[-1]].to_pybytes()
+    strays = b"aAxX" if decimal == "." else b"aAxX."
+    if any(each in data for each in strays) or (may_be_codes and _has_padding(data, offsets)):
+        raise ValueError
+    texts = pc.replace_substring(texts, ",", ".") if decimal == "," else texts
+    kind = pa.float64() if any(each in data for each in b".,eEiI") else pa.int64()
+    texts[:_GLANCE].cast(kind)  # Arrow is slow to fail on many cells.
+    return to_numpy(texts.cast(kind))
 
 
-def without_codes(values: Array, missing: Iterable[str]) -> Array:
-    """NaN for the numbers that stand for a gap, however they were spelled: -9 is also -9.0."""
-    coded = np.isin(values, [float(text) for text in missing if is_plain(text)])
-    return np.where(coded, np.nan, values) if coded.any() else values
+def _has_padding(data: bytes, offsets: Array) -> bool:
+    """Whether PADDED matches a cell. Arrow's regular expressions take longer than the cast."""
+    codes, starts = np.frombuffer(data + b"  ", np.uint8), offsets[:-1].astype(np.intp)
+    starts += (codes[starts] == ord("-")) | (codes[starts] == ord("+"))
+    padded = (codes[starts] == ord("0")) & (codes[starts + 1] - ord("0") < 10)
+    return bool((padded & (starts + 1 < offsets[1:])).any())

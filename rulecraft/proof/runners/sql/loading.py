@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rulecraft.data.files.engine import connect
 from rulecraft.data.table import Table
 from rulecraft.database.connect.connection import Connection, as_connection, one_line_errors
 from rulecraft.exporters.sql.dialects import dialect_named
@@ -48,10 +47,13 @@ def _loaded(name: str, model: Model, table: Table) -> Iterator[Connection]:
             connection.native.executemany(f"INSERT INTO cells VALUES ({marks})", rows)
             yield connection
         return
+    import duckdb
+
     with (
         TemporaryDirectory() as folder,
-        closing(connect()) as db,
+        closing(duckdb.connect(config={"temp_directory": folder})) as db,
     ):
+        db.execute("SET enable_progress_bar = false")
         path = Path(folder, "cells.csv")
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(chain([names], rows))
