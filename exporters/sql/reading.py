@@ -5,6 +5,7 @@ a refusal raises an error that names the column.
 """
 
 from collections.abc import Iterable, Sequence
+from math import isfinite
 
 from attrs import evolve, frozen
 from toolz import unique
@@ -36,7 +37,7 @@ def reading(column: Column, dialect: Dialect) -> Reading:
     name, conversion = as_is.sql, dialect.conversions[kind]
     subject, junk = _converted(as_is, conversion)
     if kind == "number" and not subject.casts_bounds:
-        codes = map(dialect.double, missing_numbers(column))
+        codes = filter(None, (_code(each, dialect) for each in missing_numbers(column)))
         subject = evolve(subject, sql=_null_if(subject.sql, codes), is_double=True)
     if subject.sql == conversion.value.format(name):
         subject = evolve(subject, null_with=name)
@@ -122,6 +123,16 @@ def _refusal(test: str, column: Column, fault: str, dialect: Dialect) -> str:
 def _outside(text: str, gaps: Sequence[str], dialect: Dialect) -> str:
     items = [literal(gap, dialect) for gap in gaps]
     return f"{text} NOT IN ({', '.join(items)})" if items[1:] else f"{text} <> {items[0]}"
+
+
+def _code(number: float, dialect: Dialect) -> str:
+    """A number that stands for a gap, or nothing if the engine cannot hold it."""
+    if isfinite(number):
+        return dialect.double(number)
+    sign = "-" * (number < 0)
+    if dialect.is_untyped:
+        return f"{sign}9e999"
+    return dialect.as_double.format(f"'{sign}Infinity'") if dialect.nan else ""
 
 
 def _null_if(sql: str, literals: Iterable[str]) -> str:

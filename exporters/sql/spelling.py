@@ -46,7 +46,7 @@ def quote_table(table: TableName, dialect: Dialect) -> str:
 
 
 def literal(value: Category | date, dialect: Dialect) -> str:
-    """A value with its own type: a float is a double, and an instant compares with `operand`."""
+    """A value with its own type: a float is a double, and an instant fits `as_instant`."""
     match value:
         case bool():
             return dialect.booleans[value]
@@ -83,15 +83,6 @@ def as_double(name: str, dialect: Dialect) -> str:
 def as_text(name: str, dialect: Dialect) -> str:
     """A text column that compares and groups exactly, whatever its collation. MySQL gives bytes."""
     return dialect.as_text.format(quote(name, dialect))
-
-
-def operand(column: Column, dialect: Dialect) -> str:
-    """Any column in the form that compares and groups as its rules do, with NULL for missing."""
-    if column.kind == "number" or _category_type(column) is float:
-        return as_double(column.name, dialect)
-    if _category_type(column) is str:
-        return as_text(column.name, dialect)
-    return dialect.as_instant.get(column.kind, "{0}").format(quote(column.name, dialect))
 
 
 def condition_sql(condition: Condition, column: Column, dialect: Dialect) -> str:

@@ -118,7 +118,8 @@ def without_gaps(series: Series) -> Series:
         return Series(column, np.where(coded, np.nan, values)) if coded.any() else series
     if gaps.isdisjoint(column.categories):
         return series
-    kept = from_codes(column.name, values, [None if c in gaps else c for c in column.categories])
+    levels = [None if each in gaps else each for each in column.categories]
+    kept = from_codes(column.name, values, levels, ordered=True)
     return Series(evolve(column, categories=kept.column.categories), kept.values)
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 from attrs import evolve, frozen
 
-from rulecraft.data.conform import conform_series
+from rulecraft.data.conform import conform_series, without_gaps
 from rulecraft.data.inputs import as_series
 from rulecraft.data.table import Series, Table, recode
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.limits import MAX_CLASSES, MAX_MAGNITUDE
 from rulecraft.model.schema import TEMPORAL_KINDS, Column, Kind, Label, Schema, Task
-from rulecraft.model.spellings import holds_text, with_spellings
+from rulecraft.model.spellings import with_spellings
 from rulecraft.model.text import plural
 from rulecraft.support.arrays import Array
 
@@ -25,6 +25,7 @@ class Target:
     name: str | None
     classes: tuple[Label, ...]
     values: Array
+    missing: tuple[str, ...] = ()
 
 
 @frozen(eq=False)
@@ -48,7 +49,8 @@ def like_for(task: Task | None) -> Column | None:
 def like_in(schema: Schema, name: str | None) -> Column:
     """The column to hope for in the true answers of a model."""
     kind: Kind = "category" if schema.classes else "number"
-    return with_spellings(Column(name or "target", kind, schema.classes))
+    column = Column(name or "target", kind, schema.classes, missing=schema.target_missing)
+    return with_spellings(column)
 
 
 def labelled(
@@ -99,7 +101,7 @@ def read_target(table: Table, target: object, task: Task | None = None) -> Targe
             f"The target {column.name!r} holds dates. Convert it to numbers or text."
         )
     if task == "regression" or (column.kind == "number" and not _looks_like_classes(values)):
-        return Target(name, (), _finite_numbers(series))
+        return Target(name, (), _finite_numbers(series), column.missing)
     if column.kind == "number":
         series = as_series(column.name, values, Column("", "category"))
     levels = (False, True) if column.kind == "boolean" else series.column.categories
@@ -108,7 +110,7 @@ def read_target(table: Table, target: object, task: Task | None = None) -> Targe
     check_classes(column.name, classes)
     new_code = {label: code for code, label in enumerate(classes)}
     new_codes = np.array([new_code.get(level, 0) for level in levels], dtype=np.int16)
-    return Target(name, tuple(classes), new_codes[codes])
+    return Target(name, tuple(classes), new_codes[codes], column.missing)
 
 
 def check_classes(name: str, classes: list[Label]) -> None:
@@ -166,8 +168,8 @@ def _values(table: Table, reference: object, role: str, like: Column | None) -> 
             f"The data has {table.n_rows:,} rows, "
             f"but there are {len(series.values):,} values of {role}."
         )
-    if holds_text(series.column) and "" in series.column.codes and like and "" in like.missing:
-        return conform_series(series, like)
+    if like and like.missing:
+        return without_gaps(Series(evolve(series.column, missing=like.missing), series.values))
     return series
 
 

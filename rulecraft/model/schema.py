@@ -107,6 +107,7 @@ class Schema:
     `positive` is the class of interest, if the user named one. Of two classes it is the label where
     its probability is above `cutoff`, if there is one, whatever the costs. `weights` names the
     column that weighed the training rows, and `poisson` says that the target is a count or a rate.
+    `target_missing` lists the texts that stood for no value of the target.
     """
 
     columns: tuple[Column, ...] = field(converter=as_tuple)
@@ -117,6 +118,7 @@ class Schema:
     cutoff: float | None = None
     weights: str | None = None
     poisson: bool = False
+    target_missing: tuple[str, ...] = field(default=(), converter=as_tuple)
 
     def __attrs_post_init__(self) -> None:
         if fault := next(filter(None, map(_column_fault, self.columns)), None) or _fault(self):
@@ -248,6 +250,8 @@ def _fault(schema: Schema) -> str | None:
         return f"The weights' name must be valid text, not {schema.weights!r:.80}."
     if type(schema.poisson) is not bool or (schema.poisson and classes):
         return "poisson must be True or False, and False for classes."
+    if not all(map(_is_text, schema.target_missing)):
+        return "The target's missing values must be texts."
     return _event_fault(schema)
 
 

@@ -26,7 +26,7 @@ VERSION = 2
 Fields = dict[str, Any]
 
 _FIRST_COLUMN_FIELDS = ("name", "kind", "categories", "has_missing", "monotone")
-_ADDED = ("positive", "cutoff", "weights", "poisson")
+_ADDED = ("positive", "cutoff", "weights", "poisson", "target_missing")
 _ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
 _QUESTIONS: dict[str, Any] = {ask: kind for kind, ask in _ASKS.items()}
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode

@@ -108,7 +108,7 @@ def test_an_error_names_the_line_and_leaves_the_output_as_it_was(score, batching
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("make", [random_tree, random_forest])
 def test_parquet_in_batches_gives_the_librarys_answers(score, monkeypatch, make, seed):
-    monkeypatch.setattr(parquet, "BATCH_ROWS", 17)
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
     model = make(seed)
     data = pa.table(random_rows(model, 40, seed))
     header, *body = score(model, data, "--rule-id", *["--probabilities"] * bool(model.classes))
@@ -183,3 +183,11 @@ def test_memory_stays_flat_on_ten_times_the_rows(tmp_path, form):
         return used
 
     assert peak(10) < 1.35 * peak(1)
+
+
+def test_a_row_of_totals_is_not_scored(score, batching):
+    text = "k,x,n\n" + "a,1,2\n" * 9
+    for totals in "Total,9,", "Sum,,18":
+        with pytest.raises(rc.RulecraftError, match=r"Line 11 .*total"):
+            score(grow(STUMP), text + totals)
+    assert score(grow(STUMP), text + "Total Wines,8,2")[-1] == ["b"]

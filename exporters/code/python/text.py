@@ -3,6 +3,7 @@
 import keyword
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
+from math import isinf
 
 from rulecraft.exporters.code.writer import INDENT
 from rulecraft.model.schema import Value
@@ -21,6 +22,8 @@ def literal(value: Value) -> str:
     'say "hi"' 1e22 datetime(2024, 1, 2)
     """
     match value:
+        case float() if isinf(value):
+            return f'float("{value}")'
         case float() | int() | None:
             return repr(value).replace("e+", "e")
         case str():

@@ -13,7 +13,7 @@ from rulecraft.support.arrays import Array, Mask
 # The line on which a row starts, and its cells.
 Line = tuple[int, Sequence[str]]
 Texts = Any  # an Arrow array of text
-Grid = pa.Table
+Grid = Any  # an Arrow table of text
 
 
 @frozen(eq=False)

@@ -60,8 +60,8 @@ def open_input(path: FilePath, encoding: str | None) -> tuple[InputFile, str]:
             with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
                 source = _scratch_copy(file, label)
     if source.read(0, 2) == b"\x1f\x8b":
-        with source.open(None) as file:
-            source = _scratch_copy(gzip.open(file), label)
+        with reading(label), gzip.open(source.path) as unpacked:
+            source = _scratch_copy(unpacked, label)
     start, ending = source.read(0, 8), Path(str(path).lower().removesuffix(".gz")).suffix[1:]
     for mark, name in _UNREAD_BY_START.items():
         if start.startswith(mark):

@@ -9,7 +9,6 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from attrs import evolve
 
-from rulecraft.data.files.cells import Grid
 from rulecraft.data.files.delimited import open_delimited
 from rulecraft.data.files.infer.columns import read_column
 from rulecraft.data.files.infer.text_column import TextColumn
@@ -54,7 +53,7 @@ def read_batches(path: FilePath, options: FileOptions, whole: bool = False) -> I
         tables = parquet_tables(source, options, whole)
     else:
         sheet = _OPENERS[form](source, options)
-        batches = sheet.batches(inf if whole else BATCH_BYTES, Grid.get_total_buffer_size)
+        batches = sheet.batches(inf if whole else BATCH_BYTES, lambda grid: grid.nbytes)
         tables = (_table(sheet, batch) for batch in batches)
     for table in tables:
         for name in options.missing if isinstance(options.missing, Mapping) else ():

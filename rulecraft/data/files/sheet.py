@@ -39,7 +39,7 @@ class Batch:
 
     def line(self, row: int) -> int:
         ends = np.cumsum([len(grid) for grid, _ in self.blocks])
-        _, lines = self.blocks[block := ends.searchsorted(row, "right")]
+        _, lines = self.blocks[block := int(ends.searchsorted(row, "right"))]
         return lines()[int(row - ends[block])]
 
 

@@ -38,8 +38,13 @@ class Syntax:
         """Rows of any widths. Arrow takes one width at a time, and hands back the other rows."""
         data.decode()  # Arrow's own error would not say that the encoding is at fault.
         wide: list[Any] = []
-        lone = self._parse(self.tidied(data), 1, lambda row: wide.append(row) or "skip")
-        by_number = {}
+
+        def set_aside(row: Any) -> str:
+            wide.append(row)
+            return "skip"
+
+        lone = self._parse(self.tidied(data), 1, set_aside)
+        by_number: dict[int, tuple[str, ...]] = {}
         for width, group in groupby(attrgetter("actual_columns"), wide).items():
             grid = self._parse("".join(f"{row.text}\n" for row in group).encode(), width)
             cells = zip(*grid.to_pydict().values(), strict=True)

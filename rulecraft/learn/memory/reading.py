@@ -56,6 +56,8 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
     schema = make_schema(
         [each.column for each in features], answers.name, answers.classes, settings
     )
+    if answers.missing:
+        schema = evolve(schema, target_missing=answers.missing)
     pairs = zip(schema.columns, features, strict=True)
     named = tuple(Series(column, each.values) for column, each in pairs)
     return MemorySource(
@@ -136,6 +138,5 @@ def _without(dropped: Mask, features: list[Series], target: Target) -> tuple[lis
     column = Column("", "category" if target.classes else "number", target.classes)
     answers = Series(column, target.values).only(~dropped)
     values = answers.values.astype(target.values.dtype)
-    return [each.only(~dropped) for each in features], Target(
-        target.name, answers.column.categories, values
-    )
+    kept = evolve(target, classes=answers.column.categories, values=values)
+    return [each.only(~dropped) for each in features], kept

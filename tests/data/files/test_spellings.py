@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -10,6 +11,7 @@ import pytest
 import rulecraft as rc
 from rulecraft.model.schema import Column, Notation, Schema
 from tests.data.files.saving import column_of, read_text
+from tests.tables import TEXTBOOK
 
 pytestmark = pytest.mark.filterwarnings("error::rulecraft.errors.RulecraftWarning")
 
@@ -142,3 +144,19 @@ def test_a_csv_column_is_at_hand_as_written(tmp_path):
     texts, codes = read_text(tmp_path, column_of([" 1", "NA", "", " 1"])).written("x")
     assert [texts[code] for code in codes] == [" 1", "NA", "", " 1"]
     assert read_text(tmp_path, '{"x": 1}').written is None
+
+
+@pytest.mark.parametrize("answers", [(1.5, 7.5), (0, 1), ("a", "b")], ids=str)
+def test_a_model_remembers_the_code_for_a_missing_target(tmp_path, answers):
+    text = "x,y\n" + f"1,{answers[0]}\n9,{answers[1]}\n5,-999\n" * 2
+    path, model = tmp_path / "data.csv", tmp_path / "model.json"
+    with pytest.warns(rc.RulecraftWarning, match="Left out 2 rows"):
+        rc.save(rc.fit(read_text(tmp_path, text, missing="-999"), "y", **TEXTBOOK), model)
+    expected = rc.evaluate(rc.load(model), read_text(tmp_path, text.replace("5,-999\n", ""), "b"))
+    for data in path, pd.read_csv(path):
+        with pytest.warns(rc.RulecraftWarning, match="Left out 2 rows"):
+            assert str(rc.evaluate(rc.load(model), data)) == str(expected)
+
+
+def test_a_boolean_column_takes_yes_and_no(read):
+    assert read(["Yes", "n", "T", "0"], Column("x", "boolean")).to_list() == [True, False] * 2

@@ -14,7 +14,7 @@ import pytest
 
 import rulecraft as rc
 from rulecraft.exporters.sql.dialects import DIALECTS
-from rulecraft.exporters.sql.spelling import condition_sql, literal, operand
+from rulecraft.exporters.sql.spelling import as_double, as_text, condition_sql, literal
 from rulecraft.model.combination import Sum
 from rulecraft.model.conditions import Among, Interval, Missing, NotAmong, Present, holds
 from rulecraft.model.forest import Forest
@@ -237,7 +237,7 @@ def test_each_condition_and_operand_alone(engine):
     found = engine.rows(f"SELECT {', '.join(picks)} FROM {table} ORDER BY {ROW}")
     plain = [{k: v if v == v else None for k, v in row.items()} for row in rows]
     assert found == [tuple(holds(c, row[c.column]) for _, c in cases) for row in plain]
-    counts = ", ".join(f"count(DISTINCT {operand(column, dialect)})" for column in (X, text))
+    counts = f"count(DISTINCT {as_double('x', dialect)}), count(DISTINCT {as_text('c', dialect)})"
     assert engine.rows(f"SELECT {counts} FROM {table}") == [(3, 3)]
 
 

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Literal
 
 from attrs import frozen
-from toolz import valmap
 
 from rulecraft.data.files.infer.numbers import CURRENCY, is_gap, is_number, plain
 
@@ -74,7 +73,7 @@ class Marks:
             # With no comma to outvote, one point is enough.
             return Counter(votes if "," in "".join(texts) else islice(votes, 1))
 
-        return valmap(shown, self.columns)
+        return {name: shown(texts) for name, texts in self.columns.items()}
 
     @cached_property
     def _of_file(self) -> Mark:
