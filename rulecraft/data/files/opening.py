@@ -73,7 +73,7 @@ def open_input(path: FilePath, encoding: str | None) -> tuple[InputFile, str]:
         with source.open(encoding) as text:
             source = _scratch_copy(text, label)
     with source.open() as text:
-        if "\0" in (beginning := text.read(256)):
+        if (beginning := text.read(256)).count("\0") > 1:  # as in UTF-16
             raise UnicodeError
     is_json = beginning.lstrip().removeprefix("[").lstrip().replace(" ", "").startswith('{"')
     return source, "jsonl" if is_json or ending == "jsonl" else "csv"

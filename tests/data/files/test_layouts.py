@@ -153,7 +153,7 @@ def test_a_first_row_of_gaps_is_no_row_of_units(read):
         (CLEAN, {"encoding": "undefined"}, "Unknown encoding"),
         (CLEAN, {"header_line": 10**30}, "header_line must be"),
         (CLEAN, {"missing": {"sise": "-9"}}, "Did you mean 'size'"),
-        ("x\n" + "1\n" * 300 + "2\x003\n", {}, "'x' .*NUL"),
+        ("x\n1\n2\x003\n", {}, "'x' .*NUL"),
     ],
     ids=range(7),
 )
