@@ -30,7 +30,7 @@ Y = X[:, 0] * X[:, 1] + X[:, 2] > 0
 
 def fit_and_score(_=None):
     tree = rc.fit(X, Y, max_depth=6, threads=2, **TEXTBOOK)
-    return tree, rc.predict(tree, X, threads=2).sum()
+    return tree, rc.predict(tree, X, threads=2).sum(), rc.read_table(CREDIT)["Income"]
 
 
 def python(program, cwd=ROOT, **environment):

@@ -65,6 +65,18 @@ def test_columns_are_kept_as_written(score, batching):
     assert score(grow(STUMP), text, "--keep", "x,id")[0] == ["X", "id", "prediction"]
 
 
+def test_parquet_columns_are_kept_as_text(score, batching):
+    data = pa.table({"x": [1.5, None] * 6, "on": [date(2024, 2, 1)] * 12, "tags": [[1, 2]] * 12})
+    assert (
+        score(grow(STUMP), data, "--keep-all")[1:]
+        == [
+            ["1.5", "2024-02-01", "[1, 2]", "a"],
+            ["", "2024-02-01", "[1, 2]", "b"],
+        ]
+        * 6
+    )
+
+
 def test_the_whole_file_settles_the_order_of_dates(score, batching):
     tree = grow({"on": [date(2024, 1, 20), date(2024, 1, 30)], "y": ["early", "late"]})
     text = "on,k\n" + "01/02/2024,k\n" * 10

@@ -45,7 +45,8 @@ def distinct(texts: Texts) -> tuple[list[str], Array]:
 
 # Arrow's own two conversions import pandas, which takes longer than reading most files.
 def to_numpy(numbers: Any) -> Array:
-    return np.asarray(numbers.to_tensor())
+    start, data = numbers.offset, numbers.buffers()[1] or b""
+    return np.frombuffer(data, str(numbers.type), start + len(numbers))[start:]
 
 
 def to_arrow(texts: Sequence[str]) -> Texts:

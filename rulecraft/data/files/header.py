@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice, tee, zip_longest
+from sys import maxsize
 
 from toolz import concat, isdistinct
 
@@ -24,13 +25,13 @@ Rows = Sequence[Row]
 
 def below_header(parts: Callable[[int], Iterator[Part]], label: str, options: FileOptions) -> Sheet:
     """`parts` gives the file from any line on."""
-    rows = concat(part.rows() for part in parts(options.header_line or 1))
+    rows, again = tee(concat(part.rows() for part in parts(options.header_line or 1)))
     head = list(islice((row for row in rows if not is_empty(row[1])), HEAD_ROWS))
     if not head:
         raise RulecraftError(f"{label} is empty, but needs a header that names its columns.")
     titles = _count_titles(head) if options.header and not options.header_line else 0
     line, cells = head[titles]
-    data_line = line + (1 + len(re.findall("\r\n?|\n", ",".join(cells))) if options.header else 0)
+    start = next((each for each, _ in again if each > line), maxsize) if options.header else line
     if titles:
         warn(
             f"Took line {line} of {label} as the header, and what is above it as a title. "
@@ -46,12 +47,12 @@ def below_header(parts: Callable[[int], Iterator[Part]], label: str, options: Fi
         _check_header(cells, head[titles:], label, options)
     width = extent(cells)
     if width < len(cells):  # A last column with no name counts if any line fills it.
-        width = max([width, *(_extent_in(part, len(cells)) for part in parts(data_line))])
+        width = max([width, *(_extent_in(part, len(cells)) for part in parts(start))])
     try:
         names = distinct_names(_named(cells[:width]))
     except RulecraftError as error:
         raise RulecraftError(f"Line {line} of {label}: {error}") from error
-    return Sheet(label, names, partial(parts, data_line), options, line)
+    return Sheet(label, names, partial(parts, start), options, line)
 
 
 def _extent_in(part: Part, width: int) -> int:

@@ -6,7 +6,6 @@ from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
-from pyarrow.parquet import ParquetFile
 
 from rulecraft.data.files.cells import Texts, distinct
 from rulecraft.data.files.infer.categories import with_missing
@@ -69,6 +68,8 @@ def _texts(values: Any) -> Texts:
 
 @contextmanager
 def _opened(source: InputFile, metadata: Any = None) -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile
+
     with source.open(None) as file:
         try:
             # In nanoseconds, Spark's timestamps would wrap round outside the years 1677 to 2262.

@@ -2,9 +2,11 @@
 
 import io
 import sys
+import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import duckdb
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -40,6 +42,14 @@ def test_parquet_is_read_as_the_same_table_in_memory(tmp_path, name, like):
     pq.write_table(ARROW, tmp_path / "a[1]'.data")
     found = rc.read_table(tmp_path / "a[1]'.data").series(name, like)
     assert found.to_list() == as_table(ARROW).series(name, like).to_list()
+
+
+def test_parquet_as_warehouses_write_it(tmp_path):
+    path, key, far = tmp_path / "a.parquet", uuid.UUID(int=7), datetime(9999, 12, 31)
+    pq.write_table(pa.table({"until": [far]}), path, use_deprecated_int96_timestamps=True)
+    assert rc.read_table(path)["until"] == [far]
+    duckdb.sql(f"SELECT '{key}'::UUID AS id").write_parquet(str(path))
+    assert rc.read_table(path)["id"] == [str(key)]
 
 
 def test_a_nested_parquet_column_fails_only_when_used(tmp_path):
@@ -110,6 +120,14 @@ def test_a_workbook(workbook):
     ]
     with pytest.raises(rc.RulecraftError, match=r"Line 6 .*'two'"):
         table["odd"]
+
+
+def test_a_line_break_in_a_workbooks_header_loses_no_row(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ["unit\nprice", "k"], [1, "a"], [2, "b"]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert rc.read_table(tmp_path / "a.xlsx")["unit\nprice"] == [1, 2]
 
 
 def test_choosing_a_sheet(workbook):

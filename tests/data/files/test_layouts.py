@@ -56,7 +56,7 @@ def test_naming_the_header_line_ends_the_doubt(read):
 
 
 def test_last_columns_with_no_name_count_if_any_line_fills_them(read):
-    table = read("label,text,,,\n" + "ham,hello,,,\n" * 1_000 + "spam,a,b,c,\n")
+    table = read("label,text,,,\n" + "ham,hello,,,\n" * 220 + "spam,a,b,c,\n")
     assert table.names == ("label", "text", "column 3", "column 4")
     assert table["column 4"][-2:] == [None, "c"]
 

@@ -1,5 +1,6 @@
 """CSV and TSV as people save them."""
 
+import csv
 import io
 import random
 import subprocess
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 import rulecraft as rc
+from rulecraft.data.files import delimited
 from rulecraft.data.files.infer import columns
 from rulecraft.model.schema import Column
 from tests.data.files.saving import column_of, read_text
@@ -336,6 +338,7 @@ def test_the_short_cut_for_plain_numbers_changes_nothing(tmp_path, monkeypatch):
     rng, path = random.Random(0), tmp_path / "data.csv"
     usual = ["1", "-2", "30", "", "NA", "-", ".", "-9", "1.5", "1e3", ".5", "7.", "inf", "+1"]
     odd = [" 4", "007", "nan", "1_0", "1e", "fit", "2,5", "1.234", " ", "1\0", "٣", "9" * 17, "#"]
+    odd += ["0x1f", "-007", "-nan", "1d3", "Infinity", "infinit", "9" * 19, "1e999", "+.5", "1e+"]
 
     def outcome(**options):
         try:
@@ -357,6 +360,23 @@ def test_the_short_cut_for_plain_numbers_changes_nothing(tmp_path, monkeypatch):
             assert quick == outcome(**options)
         n_numbers += not isinstance(quick, str)
     assert n_numbers > 250
+
+
+@pytest.mark.parametrize("separator", ",§")
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_cells_and_lines_are_those_of_the_csv_module(tmp_path, monkeypatch, separator, ending):
+    rng, pieces = random.Random(0), ["a", "é", '"', ",", "§", "\r\n", "\n", "b c"]
+    rows = [["k", *("".join(rng.choices(pieces, k=3)) for _ in "xy")] for _ in range(60)]
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=separator, lineterminator=ending, quoting=csv.QUOTE_ALL)
+    writer.writerows([["k", "x", "y"], *rows])
+    text, options = out.getvalue(), {"separator": separator, "header_line": 1}
+    for size in 7, 100, 2**20:
+        monkeypatch.setattr(delimited, "PART_BYTES", size)
+        texts, codes = read_text(tmp_path, text, **options).written("y")
+        assert [texts[code] for code in codes] == [row[2] for row in rows]
+        with pytest.raises(rc.RulecraftError, match=f"Line {len(text.splitlines()) + 1} .*1 cell"):
+            read_text(tmp_path, text + "cut", **options)
 
 
 def test_text_is_read_with_no_slow_import(tmp_path):
