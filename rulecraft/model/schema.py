@@ -11,6 +11,7 @@ from attrs import field, frozen
 from toolz import concat, groupby, isdistinct
 
 from rulecraft.errors import RulecraftError, unknown
+from rulecraft.model.history import Operation
 from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES
 
 Kind = Literal["number", "category", "ordered", "boolean", "date", "timestamp", "zoned"]
@@ -108,6 +109,7 @@ class Schema:
     its probability is above `cutoff`, if there is one, whatever the costs. `weights` names the
     column that weighed the training rows, and `poisson` says that the target is a count or a rate.
     `target_missing` lists the texts that stood for no value of the target.
+    `history` says how the model was made, and has no part in equality.
     """
 
     columns: tuple[Column, ...] = field(converter=as_tuple)
@@ -119,6 +121,7 @@ class Schema:
     weights: str | None = None
     poisson: bool = False
     target_missing: tuple[str, ...] = field(default=(), converter=as_tuple)
+    history: tuple[Operation, ...] = field(default=(), converter=as_tuple, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if fault := next(filter(None, map(_column_fault, self.columns)), None) or _fault(self):
@@ -252,6 +255,8 @@ def _fault(schema: Schema) -> str | None:
         return "poisson must be True or False, and False for classes."
     if not all(map(_is_text, schema.target_missing)):
         return "The target's missing values must be texts."
+    if not all(isinstance(each, Operation) and each.is_sound for each in schema.history):
+        return "The history must list operations, each with its options as pairs of texts."
     return _event_fault(schema)
 
 

@@ -9,9 +9,11 @@ from attrs import frozen
 from rulecraft.model.arithmetic import FLOATS
 from rulecraft.model.checks import check_tree
 from rulecraft.model.combination import MEAN, Mean, label_of
+from rulecraft.model.fingerprint import fingerprint
 from rulecraft.model.nodes import Leaf, Node, Split, fold_node, leaves, levels, walk
 from rulecraft.model.schema import Column, Label, Schema
 from rulecraft.model.text import (
+    describe_cutoff,
     describe_support,
     draw,
     plural,
@@ -22,7 +24,7 @@ from rulecraft.model.text import (
 
 T = TypeVar("T")
 
-_MOST_LEAVES_PICTURED = 256
+MOST_RULES_PICTURED = 256
 
 
 @frozen(repr=False)
@@ -109,6 +111,11 @@ class Tree:
         kept = tuple(next(fresh) if rule is None else rule for rule in ids)
         return trusted_tree(root, self.schema, explicit_ids(kept))
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Twelve digits that change with anything that decides an answer."""
+        return fingerprint(self)
+
     def __repr__(self) -> str:
         size = f"{plural(self.n_leaves, 'leaf', 'leaves')}, depth {self.depth}"
         return f"<Tree for {self.schema.target or 'the target'!r}: {size}>"
@@ -120,12 +127,13 @@ class Tree:
             notes = filter(None, [f"rule {next(rules)}", self.show_support(leaf)])
             return f" → {self.show_answer(leaf)}  ({', '.join(notes)})"
 
-        return draw(self.root, self.schema, outcome)
+        drawn = draw(self.root, self.schema, outcome)
+        return "\n\n".join(filter(None, [drawn, describe_cutoff(self.schema)]))
 
     def _repr_svg_(self) -> str | None:
         from rulecraft.exporters.pictures.svg import to_svg
 
-        return str(to_svg(self)) if self.n_leaves <= _MOST_LEAVES_PICTURED else None
+        return str(to_svg(self)) if self.n_leaves <= MOST_RULES_PICTURED else None
 
 
 def trusted_tree(root: Node, schema: Schema, kept_ids: tuple[int, ...] = ()) -> Tree:
