@@ -49,7 +49,8 @@ class Syntax:
             grid = self._parse("".join(f"{row.text}\n" for row in group).encode(), width)
             cells = zip(*grid.to_pydict().values(), strict=True)
             by_number.update(zip((row.number for row in group), cells, strict=True))
-        rows, others = [], iter(lone[0].to_pylist())
+        rows: list[Line] = []
+        others = iter(lone[0].to_pylist())
         for number in range(1, len(lone) + len(wide) + 1):
             rows.append((line, row := by_number.get(number) or (next(others),)))
             text = ",".join(row)
