@@ -13,7 +13,6 @@ from rulecraft.support.listings import as_cell
 from rulecraft.support.options import check_number
 
 if TYPE_CHECKING:
-    from rulecraft.data.files.reading import Batch
     from rulecraft.data.table import Table
     from rulecraft.model.forest import Model
     from rulecraft.support.arrays import Array
@@ -53,7 +52,7 @@ def predict(
     batches = read_batches(data, options)
     with destination(output) as write:
         for number, batch in enumerate(batches):
-            kept = batch.table.names if keep_all else _kept_names(batch.table, keep or [])
+            kept = batch.names if keep_all else _kept_names(batch, keep or [])
             header = "" if number else _header(kept, added)
             for text in _lines(loaded, batch, kept, probabilities, rule_id, reasons):
                 write(header + text)
@@ -99,7 +98,7 @@ def _header(kept: Sequence[str], added: Sequence[str]) -> str:
 
 def _lines(
     model: "Model",
-    batch: "Batch",
+    batch: "Table",
     kept: Sequence[str],
     probabilities: bool,
     rule_id: bool,
@@ -113,12 +112,13 @@ def _lines(
     from rulecraft.scoring import predict as scoring
     from rulecraft.scoring.reasons import reason_texts
 
-    tested = conform(batch.table, model.tested_columns)
-    copied = [_fields(*batch.texts(name)) for name in kept]
+    tested = conform(batch, model.tested_columns)
+    assert batch.written is not None
+    copied = [_fields(*batch.written(name)) for name in kept]
     width = (
         len(kept) + 1 + reasons + probabilities * len(model.classes) + rule_id * len(model.trees)
     )
-    size, n_rows = _CELLS_AT_ONCE // width + 1, batch.table.n_rows
+    size, n_rows = _CELLS_AT_ONCE // width + 1, batch.n_rows
     for start in range(0, n_rows or 1, size):
         rows = slice(start, min(start + size, n_rows))
         table = Table.of((each.take(rows) for each in tested), rows.stop - start)

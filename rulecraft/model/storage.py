@@ -29,7 +29,7 @@ VERSION = 2
 Fields = dict[str, Any]
 
 _FIRST_COLUMN_FIELDS = ("name", "kind", "categories", "has_missing", "monotone")
-_ADDED = ("positive", "cutoff", "weights", "poisson")
+_ADDED = ("positive", "cutoff", "weights", "poisson", "target_missing")
 _ENDS = ("above", "at_most")
 _ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
 _QUESTIONS: dict[str, Any] = {ask: kind for kind, ask in _ASKS.items()}

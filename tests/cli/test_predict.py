@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import rulecraft as rc
 from rulecraft.cli import scoring
 from rulecraft.cli.app import build_app
-from rulecraft.data.files import parquet, reading, sheet
+from rulecraft.data.files import delimited, parquet, reading, records
 from tests.random_models import random_forest, random_rows, random_tree
 
 STUMP = {"x": [1, 2, 8, 9, None], "y": list("aabbb")}
@@ -48,8 +48,9 @@ def score(tmp_path):
 @pytest.fixture(params=["one batch", "small batches"])
 def batching(request, monkeypatch):
     if request.param != "one batch":
-        monkeypatch.setattr(reading, "BATCH_CHARACTERS", 10)
-        monkeypatch.setattr(sheet, "BLOCK_ROWS", 2)
+        monkeypatch.setattr(reading, "BATCH_BYTES", 10)
+        monkeypatch.setattr(delimited, "PART_BYTES", 8)
+        monkeypatch.setattr(records, "PART_ROWS", 2)
         monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
         monkeypatch.setattr(scoring, "_CELLS_AT_ONCE", 5)
 
@@ -62,6 +63,18 @@ def test_columns_are_kept_as_written(score, batching):
         *([*row, label] for row, label in zip(body, "abb" + "a" * 9, strict=True)),
     ]
     assert score(grow(STUMP), text, "--keep", "x,id")[0] == ["X", "id", "prediction"]
+
+
+def test_parquet_columns_are_kept_as_text(score, batching):
+    data = pa.table({"x": [1.5, None] * 6, "on": [date(2024, 2, 1)] * 12, "tags": [[1, 2]] * 12})
+    assert (
+        score(grow(STUMP), data, "--keep-all")[1:]
+        == [
+            ["1.5", "2024-02-01", "[1, 2]", "a"],
+            ["", "2024-02-01", "[1, 2]", "b"],
+        ]
+        * 6
+    )
 
 
 def test_the_whole_file_settles_the_order_of_dates(score, batching):
@@ -107,7 +120,7 @@ def test_an_error_names_the_line_and_leaves_the_output_as_it_was(score, batching
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("make", [random_tree, random_forest])
 def test_parquet_in_batches_gives_the_librarys_answers(score, monkeypatch, make, seed):
-    monkeypatch.setattr(parquet, "BATCH_ROWS", 17)
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 7)
     model = make(seed)
     data = pa.table(random_rows(model, 40, seed))
     header, *body = score(model, data, "--rule-id", *["--probabilities"] * bool(model.classes))
@@ -182,3 +195,11 @@ def test_memory_stays_flat_on_ten_times_the_rows(tmp_path, form):
         return used
 
     assert peak(10) < 1.35 * peak(1)
+
+
+def test_a_row_of_totals_is_not_scored(score, batching):
+    text = "k,x,n\n" + "a,1,2\n" * 9
+    for totals in "Total,9,", "Sum,,18":
+        with pytest.raises(rc.RulecraftError, match=r"Line 11 .*total"):
+            score(grow(STUMP), text + totals)
+    assert score(grow(STUMP), text + "Total Wines,8,2")[-1] == ["b"]

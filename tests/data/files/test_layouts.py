@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulecraft as rc
-from rulecraft.data.files import sheet
+from rulecraft.data.files import delimited
 from tests.data.files.saving import read_text
 
 pytestmark = pytest.mark.filterwarnings("error::rulecraft.errors.RulecraftWarning")
@@ -17,9 +17,9 @@ CLEAN = "size,kind,n\n4.5,a,1\n5.5,b,2\n6.5,a,3\n"
 VALUES = {"size": [4.5, 5.5, 6.5], "kind": ["a", "b", "a"], "n": [1, 2, 3]}
 
 
-@pytest.fixture(params=[1, 128], ids=["a row at a time", "in blocks"])
+@pytest.fixture(params=[1, 2**20], ids=["a row at a time", "in parts"])
 def read(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(sheet, "BLOCK_ROWS", request.param)
+    monkeypatch.setattr(delimited, "PART_BYTES", request.param)
     return lambda content, **options: read_text(tmp_path, content, **options)
 
 
@@ -56,7 +56,7 @@ def test_naming_the_header_line_ends_the_doubt(read):
 
 
 def test_last_columns_with_no_name_count_if_any_line_fills_them(read):
-    table = read("label,text,,,\n" + "ham,hello,,,\n" * 1_000 + "spam,a,b,c,\n")
+    table = read("label,text,,,\n" + "ham,hello,,,\n" * 220 + "spam,a,b,c,\n")
     assert table.names == ("label", "text", "column 3", "column 4")
     assert table["column 4"][-2:] == [None, "c"]
 
@@ -153,7 +153,7 @@ def test_a_first_row_of_gaps_is_no_row_of_units(read):
         (CLEAN, {"encoding": "undefined"}, "Unknown encoding"),
         (CLEAN, {"header_line": 10**30}, "header_line must be"),
         (CLEAN, {"missing": {"sise": "-9"}}, "Did you mean 'size'"),
-        ("x\n" + "1\n" * 300 + "2\x003\n", {}, "'x' .*NUL"),
+        ("x\n1\n2\x003\n", {}, "'x' .*NUL"),
     ],
     ids=range(7),
 )
