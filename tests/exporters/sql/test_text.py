@@ -17,7 +17,7 @@ from rulecraft.model.schema import Column, Schema
 from rulecraft.model.stats import Counts
 from rulecraft.model.tree import Tree
 from tests.exporters.sql.checking import expressions, leaf, split, tree_of
-from tests.random_models import random_forest, random_model, random_tree
+from tests.random_models import random_forest, random_model, random_scorecard, random_tree
 
 X = Column("x", "number")
 
@@ -98,6 +98,16 @@ def test_syntax(dialect):
         for sql in [*statements[:2], rc.to_sql_query(model, dialect, "s.t", view="v")]:
             [parsed] = sqlglot.parse(sql, read={"sqlserver": "tsql"}.get(dialect, dialect))
             assert isinstance(parsed, sqlglot.exp.Select | sqlglot.exp.Create)
+
+
+@pytest.mark.parametrize("dialect", ["sqlserver", "bigquery", "snowflake", "trino", "redshift"])
+def test_a_scorecard_with_reasons_parses_where_it_is_not_run(dialect):
+    card = random_scorecard(1, link="logistic", n_rules=7, awkward=False)
+    query = rc.to_sql_query(card, dialect, "t", reasons=3)
+    [parsed] = sqlglot.parse(query, read={"sqlserver": "tsql"}.get(dialect, dialect))
+    assert {"prediction", "reason_3"} <= set(parsed.named_selects)
+    assert query.count("END  /* rule ") == 7
+    assert query.split("FROM")[0] in rc.to_dbt(card, dialect, reasons=3)
 
 
 def softmax(n_classes):
