@@ -10,6 +10,8 @@ from rulecraft.exporters.sql.names import Namer, check_distinct
 from rulecraft.exporters.sql.reading import guarded
 from rulecraft.exporters.sql.sums import Share, arithmetic
 from rulecraft.model import outputs
+from rulecraft.model.combination import Calibrated
+from rulecraft.model.curves import Isotonic
 from rulecraft.model.forest import Forest, Model, pick_tree, scores_of
 from rulecraft.model.outputs import Computed, OutputName, Prediction, Probability, RuleId
 from rulecraft.model.schema import Label
@@ -68,8 +70,15 @@ def _forest_sql(forest: Forest, cases: Cases, output: Computed) -> str:
     scores = scores_of(forest, leaf_value, arithmetic(dialect))
     voting = isinstance(output, Prediction) and bool(forest.classes)
     repeats = bool(forest.schema.costs) if voting else adds and len(scores) > 1
-    if repeats and dialect.binding:
+    curves = forest.combination.curves if isinstance(forest.combination, Calibrated) else ()
+    has_ramps = any(isinstance(curve, Isotonic) for curve in curves)
+    if (repeats or has_ramps) and dialect.binding:
         return _bound(dialect.binding, Namer(forest), scores, answer)
+    if has_ramps:
+        raise RulecraftError(
+            f"In {dialect.title} one expression would repeat every tree for each step of the "
+            "isotonic calibration. Use to_sql_query."
+        )
     if repeats and len(scores) > _MOST_CLASSES_REPEATED:
         raise RulecraftError(
             f"In {dialect.title} one expression would repeat every tree for each of "

@@ -180,7 +180,8 @@ def _forest_stages(forest: Forest, cases: Cases, names: OutputNames, namer: Name
         return [quote(alias, dialect) for alias in aliases]
 
     def share(what: str, terms: Sequence[str]) -> list[str]:
-        about = forest.classes if len(terms) > 1 else [None]
+        by_class = len(terms) == len(forest.classes) and forest.combination.link != "calibrated"
+        about = forest.classes if by_class else [None] * len(terms)
         return add(f"{what}s", [namer.fresh(what, each) for each in about], terms)
 
     using, answers = arithmetic(dialect, share), {}

@@ -7,7 +7,15 @@ from toolz import concat, unique
 from typer import Argument, Option
 
 import rulecraft as rc
-from rulecraft.cli.common import ModelPath, OutputPath, emit, flag, say
+from rulecraft.cli.common import (
+    ModelPath,
+    OutputPath,
+    emit,
+    file_options,
+    flag,
+    optional_table,
+    say,
+)
 from rulecraft.errors import RulecraftError, check_choice
 
 if TYPE_CHECKING:
@@ -101,14 +109,28 @@ def convert(
         "An input column's name, in place of the saved one. Give one for each, in order."
     ),
     target: str | None = flag("The name of the column that it predicts."),
+    data: str | None = flag("A sample of its input, to take types from and to check on.", "FILE"),
 ) -> None:
     """Turn a LightGBM or XGBoost model file into a rulecraft model that gives the same answers.
 
     Neither library is needed, and pickles are never opened. Without -o, the model is printed.
+    A number given as --missing is the one that XGBoost was told to take for a gap.
     """
+    from rulecraft.model.schema import Column
+    from rulecraft.model.spellings import missing_numbers
     from rulecraft.model.storage import save, to_json
 
-    model = rc.from_model(file, features=feature or None, target=target)
+    texts = file_options().get("missing", ())
+    codes = missing_numbers(Column("", "number", missing=texts))
+    if len(codes) > 1 or (data is None and len(codes) < len(texts)):
+        raise RulecraftError("XGBoost takes one number for a gap. Give it as in --missing -999.")
+    model = rc.from_model(
+        file,
+        data=optional_table(data),
+        missing=codes[0] if codes else None,
+        features=feature or None,
+        target=target,
+    )
     if output is None:
         emit(to_json(model))
     else:

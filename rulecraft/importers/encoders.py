@@ -1,4 +1,4 @@
-"""scikit-learn's ordinal and one-hot encoders."""
+"""scikit-learn's ordinal, one-hot and target encoders."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from toolz import groupby
 
 from rulecraft.data.encode import is_missing
 from rulecraft.errors import RulecraftError
-from rulecraft.importers.features import Coded, Feature, Inputs, Measured, encoded
+from rulecraft.importers.features import Coded, Feature, Inputs, Measured, encoded, typed
 
 _NO_SLOT = -1
 
@@ -28,7 +28,7 @@ def ordinal(encoder: Any, inputs: Inputs) -> Inputs:
         return _encoded(feature, slots, unknown)
 
     features = [encode(*column) for column in _columns(encoder, inputs)]
-    return Inputs(features, narrow=_is_narrow(encoder))
+    return Inputs(typed(features, encoder.dtype))
 
 
 def one_hot(encoder: Any, inputs: Inputs) -> Inputs:
@@ -41,7 +41,18 @@ def one_hot(encoder: Any, inputs: Inputs) -> Inputs:
         drop = None if encoder.drop_idx_ is None else encoder.drop_idx_[i]
         dropped = None if drop is None else slots[categories[drop]]
         features += _indicators(coded, [slot for slot in range(n_slots) if slot != dropped])
-    return Inputs(features, sparse=encoder.sparse_output, narrow=_is_narrow(encoder))
+    return Inputs(typed(features, encoder.dtype), sparse=encoder.sparse_output)
+
+
+def by_target(encoder: Any, inputs: Inputs) -> Inputs:
+    """Each category's mean of the target. Many classes give each column a feature for each."""
+    overall, encodings = np.ravel(encoder.target_mean_).tolist(), iter(encoder.encodings_)
+    features = [
+        _encoded(feature, dict(zip(categories, next(encodings).tolist(), strict=True)), mean)
+        for feature, categories, _ in _columns(encoder, inputs)
+        for mean in overall
+    ]
+    return Inputs(typed(features, np.float64))
 
 
 def _takes_unseen_as_rare(encoder: Any) -> bool:
@@ -52,10 +63,6 @@ def _takes_unseen_as_rare(encoder: Any) -> bool:
     with warnings.catch_warnings(action="ignore"):
         trial.set_output(transform="default").fit([[0], [1], [2]])
         return bool(trial.transform([[3]]).sum())
-
-
-def _is_narrow(encoder: Any) -> bool:
-    return np.dtype(encoder.dtype) in (np.float16, np.float32)
 
 
 def _columns(encoder: Any, inputs: Inputs) -> Iterator[tuple[Feature, list[Any], set[Any]]]:

@@ -12,10 +12,14 @@ from rulecraft.importers.features import Feature, Inputs
 from rulecraft.model.combination import MEAN, Combination, Link
 from rulecraft.model.limits import MAX_CLASSES, MAX_TREES
 from rulecraft.model.schema import Label
-from rulecraft.model.stats import Stats, no_rows
+from rulecraft.model.stats import Moments, Stats, no_rows
+from rulecraft.support.arrays import Array
 
 MAX_FEATURES = 100_000
 _NO_ROWS = no_rows(0)
+_SEARCHES = {
+    f"sklearn.{way}SearchCV" for way in ("Grid", "Randomized", "HalvingGrid", "HalvingRandom")
+}
 
 
 @frozen
@@ -65,7 +69,12 @@ ForeignTree = Sequence[ForeignLeaf | ForeignSplit]
 
 @frozen(eq=False)
 class ForeignModel:
-    """`prepare` is what the library does to its input before the trees see it."""
+    """`prepare` is what the library does to its input before the trees see it.
+
+    A booster's score is `score_factor` times the source's own, less `margin`: see
+    `even_odds_margin`. Its answers match to about `precision`. `scorer` gives the probabilities or
+    values of a source that is no scikit-learn estimator.
+    """
 
     trees: Sequence[ForeignTree]
     names: Sequence[str]
@@ -73,6 +82,27 @@ class ForeignModel:
     classes: tuple[Label, ...] = ()
     combination: Combination = MEAN
     is_single_tree: bool = False
+    positive: Label | None = None
+    cutoff: float | None = None
+    score_factor: float = 1.0
+    margin: float = 0.0
+    precision: float = 1e-12
+    scorer: Callable[[Any], Array] | None = None
+
+
+def counted_leaf(rule: int, value: float, rows: int) -> ForeignLeaf:
+    """A leaf that adds to a score, with the number of training rows that reached it."""
+    return ForeignLeaf(rule, (value,), rows, Moments(rows, value, 0.0, float(rows), value, 0.0))
+
+
+def renumbered(tree: ForeignTree, places: Sequence[int]) -> ForeignTree:
+    """The tree with its features at these places."""
+    return [
+        evolve(node, test=evolve(node.test, feature=places[node.test.feature]))
+        if isinstance(node, ForeignSplit)
+        else node
+        for node in tree
+    ]
 
 
 def array_names(count: int) -> list[str]:
@@ -129,6 +159,17 @@ def kind_of(estimator: object) -> str:
     A subclass has its own name, as it may answer otherwise.
     """
     return f"{type(estimator).__module__.partition('.')[0]}.{type(estimator).__name__}"
+
+
+def unwrapped(estimator: Any) -> Any:
+    """The estimator that a search chose, or that was frozen. Any other is itself."""
+    if kind_of(estimator) == "sklearn.FrozenEstimator":
+        return unwrapped(estimator.estimator)
+    if kind_of(estimator) not in _SEARCHES:
+        return estimator
+    if not hasattr(estimator, "best_estimator_"):
+        raise RulecraftError("The search has no best estimator. Fit it, with refit=True.")
+    return unwrapped(estimator.best_estimator_)
 
 
 def require_fitted(estimator: object) -> None:

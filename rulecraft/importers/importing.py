@@ -3,61 +3,74 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from copy import copy
+from numbers import Real
 from typing import Any
 
 from rulecraft.data.table import distinct_names
 from rulecraft.errors import RulecraftError
-from rulecraft.importers import lightgbm, scikit, ubjson, xgboost
+from rulecraft.importers import estimators, lightgbm, ubjson, xgboost
 from rulecraft.importers.building import build
 from rulecraft.importers.features import Inputs, Measured
-from rulecraft.importers.foreign import ForeignModel, kind_of, require_fitted
-from rulecraft.importers.pipelines import follow, raw_names, steps_of
+from rulecraft.importers.foreign import ForeignModel, kind_of
 from rulecraft.model.forest import Model
 from rulecraft.model.storage import read_model_file
-from rulecraft.support.atomic import FilePath
+from rulecraft.support.options import as_typed
 
-_READERS = scikit.READERS | lightgbm.READERS | xgboost.READERS
 # What reading raises where a file's fields are not as its library writes them.
 _DAMAGE = ArithmeticError, AttributeError, IndexError, RecursionError, TypeError, ValueError
+_SAVE_XGBOOST = "save_model('model.json')"
+# How the files that are not read begin, and what to do with each.
+_OTHER_FORMATS = {
+    rb"binf|bs64": "It is in XGBoost's old binary format. Load it "
+    f"with an XGBoost before 3.1, as Booster(model_file=...), and call {_SAVE_XGBOOST}.",
+    rb'booster\[0\]|\[\s*\{\s*"nodeid"': "It is XGBoost's dump, which lacks the objective and the "
+    f"base score. Call the model's {_SAVE_XGBOOST} in place of dump_model.",
+    rb'\{\s*"name":\s*"tree"': "It is LightGBM's JSON dump, which LightGBM cannot load either. "
+    "Call the booster's save_model('model.txt') in place of dump_model.",
+    rb'\{\s*"format":\s*"rulecraft"': "It is a rulecraft model, which needs no importing.",
+}
 
 
 def from_model(
-    model: object, *, features: Sequence[str] | None = None, target: str | None = None
+    model: object,
+    *,
+    data: object = None,
+    missing: float | None = None,
+    features: Sequence[str] | None = None,
+    target: str | None = None,
 ) -> Model:
     """A fitted model of scikit-learn, LightGBM or XGBoost, as a Tree or Forest that matches it.
 
     `model` is an estimator, a pipeline that ends in one, a booster, or the path of a file that
-    LightGBM's or XGBoost's `save_model` wrote. `features` names its input columns, in order, in
-    place of the names that it kept. `target` names what it predicts.
+    LightGBM's or XGBoost's `save_model` wrote. `data` is a sample of its input. It gives the
+    columns' types, and the import is refused if its answers there are not the source's. `missing`
+    is the number that XGBoost takes for a gap, which boosters and files do not keep. `features`
+    names the input columns, in order, in place of the names kept. `target` names what it predicts.
 
     Each rule's id is the number that the source library gives the leaf.
     """
     path = model if isinstance(model, str | os.PathLike) else None
+    if missing is not None and (isinstance(missing, bool) or not isinstance(missing, Real)):
+        raise RulecraftError(f"{as_typed('missing')} must be a number, not {missing!r:.80}.")
     try:
-        if path is None:
-            return _from_estimator(model, features, target)
-        return _from_file(path, features, target)
+        with nullcontext() if path is None else _damage_refused():
+            if path is None:
+                estimator, source = _read_estimator(model, missing)
+            else:
+                estimator, source = None, _read_file(read_model_file(path), missing)
+            return _convert(source, estimator, data, _checked(features, source), target)
     except RulecraftError as error:
         what = f"the {type(model).__name__}" if path is None else repr(str(path))
         raise RulecraftError(f"Cannot import {what}. {error}") from error
 
 
-def _from_estimator(model: object, features: Sequence[str] | None, target: str | None) -> Model:
-    *transformers, last = steps_of(model) or [model]
-    if kind_of(last) not in _READERS:
-        raise RulecraftError(
-            f"{kind_of(last)} is not one of scikit-learn's trees, forests or gradient boosting "
-            "models, or a LightGBM or XGBoost model. Of a search, pass its best_estimator_."
-        )
-    if type(last).__name__ != "Booster":
-        require_fitted(last)
-    return _convert(_READERS[kind_of(last)](last), transformers, features, target)
-
-
-def _from_file(path: FilePath, features: Sequence[str] | None, target: str | None) -> Model:
+@contextmanager
+def _damage_refused() -> Iterator[None]:
     try:
-        return _convert(_read_file(read_model_file(path)), [], features, target)
+        yield
     except RulecraftError:
         raise
     except KeyError as error:
@@ -66,30 +79,63 @@ def _from_file(path: FilePath, features: Sequence[str] | None, target: str | Non
         raise RulecraftError(f"It is cut off or damaged: {error!s:.200}.") from error
 
 
-def _read_file(content: bytes) -> ForeignModel:
+def _read_estimator(estimator: Any, missing: float | None) -> tuple[Any, ForeignModel]:
+    """The estimator as it is to answer, and its trees."""
+    if missing is not None:
+        if kind_of(estimator) not in xgboost.READERS:
+            raise _missing_misplaced()
+        if kind_of(estimator) == "xgboost.Booster":
+            return estimator, xgboost.read_booster(estimator, missing)
+        estimator = copy(estimator)
+        estimator.missing = missing
+    return estimator, estimators.read(estimator)
+
+
+def _read_file(content: bytes, missing: float | None) -> ForeignModel:
     if re.match(rb"tree\r?\n", content):
+        if missing is not None:
+            raise _missing_misplaced()
         return lightgbm.read_text(content.decode())
     if re.match(rb"\{[iUIlL]", content):
-        return xgboost.read_document(ubjson.loads(content))
-    if re.match(rb"\s*[{\[]", content):
-        return xgboost.read_document(json.loads(content))
+        return xgboost.read_saved(content, ubjson.loads(content), missing)
+    if re.match(rb"\s*[{\[]", content) and "learner" in (document := json.loads(content)):
+        return xgboost.read_saved(content, document, missing)
+    advice = (say for start, say in _OTHER_FORMATS.items() if re.match(start, content, re.S))
     raise RulecraftError(
-        "It is not a LightGBM text model or an XGBoost JSON or UBJSON model. Pickles are never "
+        next(advice, None)
+        or "It is not a LightGBM text model or an XGBoost JSON or UBJSON model. Pickles are never "
         "opened, as they can run code: load one that you trust and pass the object to from_model."
     )
 
 
+def _missing_misplaced() -> RulecraftError:
+    return RulecraftError(
+        f"{as_typed('missing')} is for an XGBoost model by itself, or its file. Leave it out."
+    )
+
+
+def _checked(features: Sequence[str] | None, source: ForeignModel) -> Sequence[str] | None:
+    count = len(source.names)
+    if features is not None and (isinstance(features, str) or len(features) != count):
+        raise RulecraftError(
+            f"features must list a name for each of its {count:,} input columns, in order."
+        )
+    return None if features is None else distinct_names(features)
+
+
 def _convert(
     source: ForeignModel,
-    transformers: Sequence[Any],
+    estimator: object,
+    data: object,
     features: Sequence[str] | None,
     target: str | None,
 ) -> Model:
-    own = raw_names(transformers[0]) if transformers else source.names
-    if features is not None and (isinstance(features, str) or len(features) != len(own)):
-        raise RulecraftError(
-            f"features must list a name for each of its {len(own):,} input columns, in order."
-        )
-    names = distinct_names(own if features is None else features)
-    inputs = follow(transformers, Inputs([Measured(name) for name in names]))
-    return build(source, inputs, names, target)
+    if data is None:
+        names = features or distinct_names(source.names)
+        return build(source, Inputs([Measured(name) for name in names]), names, target)
+    from rulecraft.importers.sample import check, sample_of
+
+    sample = sample_of(data, distinct_names(source.names), features)
+    model = build(source, sample.inputs, sample.names, target)
+    check(model, source, estimator, sample)
+    return model

@@ -11,9 +11,10 @@ import numpy as np
 
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import foreign
-from rulecraft.importers.features import Feature, Inputs, numbered, self_coded, stepped
-from rulecraft.importers.foreign import ForeignLeaf, ForeignModel, ForeignSplit, ForeignTree
+from rulecraft.importers.features import Feature, Inputs, Measured, numbered, self_coded, stepped
+from rulecraft.importers.foreign import ForeignModel, ForeignSplit, ForeignTree
 from rulecraft.model.combination import Link, Sum
+from rulecraft.support.arrays import Array
 
 _OBJECTIVES: dict[Link, str] = {
     "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
@@ -55,12 +56,23 @@ def read_text(text: str) -> ForeignModel:
     if "average_output" in head:
         scale /= len(blocks) / n_scores
     trees = [_tree(_fields(block), scale) for block in blocks]
-    base = (-foreign.even_odds_margin(53) if link == "logistic" else 0.0,) * n_scores
-    names, ranges = _names(head), head["feature_infos"].split(" ")
-    prepare = partial(_prepared, ranges, _frame_categories(tail, ranges))
+    margin = foreign.even_odds_margin(53) if link == "logistic" else 0.0
     return ForeignModel(
-        trees, names, prepare, foreign.numbered_classes(link, n_scores), Sum(link, base)
+        trees,
+        _names(head),
+        partial(_prepared, head["feature_infos"].split(" "), tail),
+        foreign.numbered_classes(link, n_scores),
+        Sum(link, (0.0 - margin,) * n_scores),
+        score_factor=scale,
+        margin=margin,
+        scorer=partial(_scores, text),
     )
+
+
+def _scores(text: str, rows: Any) -> Array:
+    import lightgbm
+
+    return np.asarray(lightgbm.Booster(model_str=text).predict(rows))
 
 
 def _fields(block: str) -> Block:
@@ -112,18 +124,18 @@ def _tree(fields: Block, scale: float) -> ForeignTree:
     if fields.get("is_linear", "0") != "0":
         raise RulecraftError("linear_tree puts a linear model in each leaf. Fit without it.")
     values, boundaries = listed("leaf_value", float), listed("cat_boundaries")
-    words, covers = listed("cat_threshold"), listed("leaf_count", float) or [0.0] * len(values)
+    words, counts = listed("cat_threshold"), listed("leaf_count") or [0] * len(values)
     columns = listed("split_feature"), listed("threshold", float), listed("decision_type")
     nodes = zip(listed("left_child"), listed("right_child"), *columns, strict=True)
     splits = [ForeignSplit(test(*own), (place(left), place(right))) for left, right, *own in nodes]
     if not len(splits) + 1 == len(values) == int(fields["num_leaves"]):
         raise ValueError("a tree has the wrong number of leaves")
-    return [*splits, *(ForeignLeaf(i, (v * scale,), covers[i]) for i, v in enumerate(values))]
+    return [*splits, *(foreign.counted_leaf(i, v * scale, counts[i]) for i, v in enumerate(values))]
 
 
-def _prepared(
-    ranges: Sequence[str], categories: Mapping[int, Sequence[Any]], inputs: Inputs
-) -> list[Feature]:
+def _prepared(ranges: Sequence[str], tail: str, inputs: Inputs) -> list[Feature]:
+    categories = _frame_categories(tail, ranges, inputs.features)
+
     def prepare(i: int, feature: Feature, seen: str) -> Feature:
         if i in categories:
             return numbered(feature, categories[i], unknown=nan)
@@ -143,14 +155,20 @@ def _is_categorical(seen: str) -> bool:
     return seen != "none" and not seen.startswith("[")
 
 
-def _frame_categories(tail: str, ranges: Sequence[str]) -> dict[int, Sequence[Any]]:
+def _frame_categories(
+    tail: str, ranges: Sequence[str], features: Sequence[Feature]
+) -> dict[int, Sequence[Any]]:
     """The categories of each feature that was a pandas category column.
 
-    The file lists them in column order but does not say whose they are. By default they are the
-    categorical features'. Ordered ones pass as numbers, and only their range gives them away.
+    The file lists them in column order but does not say whose they are. A sample does. By default
+    they are the categorical features'. Ordered ones pass as numbers, and only their range gives
+    them away.
     """
     line = re.search(r"^pandas_categorical:(.*)", tail, re.M)
     lists = (json.loads(line[1]) if line else None) or []
+    shown = [i for i, each in enumerate(features) if isinstance(each, Measured) and each.levels]
+    if len(shown) == len(lists):
+        return dict(zip(shown, lists, strict=True))
     setting = re.search(r"^\[categorical_feature: ([\d,]+)\]", tail, re.M)
     declared = {int(i) for i in setting[1].split(",")} if setting else set()
     declared |= {i for i, seen in enumerate(ranges) if _is_categorical(seen)}
@@ -160,8 +178,8 @@ def _frame_categories(tail: str, ranges: Sequence[str]) -> dict[int, Sequence[An
         if len(earliest) == len(lists) and earliest == latest:
             return dict(zip(earliest, lists, strict=True))
     raise RulecraftError(
-        "LightGBM did not record which columns were pandas categories. Fit again with every "
-        "category column unordered and categorical_feature left at 'auto'."
+        "LightGBM did not record which columns were pandas categories. Give from_model some rows "
+        "of the pandas frame as data."
     )
 
 

@@ -1,4 +1,4 @@
-"""scikit-learn's trees, forests and gradient boosting."""
+"""scikit-learn's trees, forests, bagging and gradient boosting."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,7 @@ from attrs import evolve
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import foreign
 from rulecraft.importers.encoders import ordinal
-from rulecraft.importers.features import Feature, Inputs, stepped, to_float32
+from rulecraft.importers.features import Feature, Inputs, gapless, stepped, to_float32
 from rulecraft.importers.foreign import ForeignLeaf, ForeignModel, ForeignSplit, ForeignTree
 from rulecraft.model.combination import Link, Sum
 from rulecraft.model.stats import Counts, Moments, Stats, no_rows
@@ -35,6 +35,20 @@ def read_forest(estimator: Any) -> ForeignModel:
     return _averaged(estimator, estimator.estimators_)
 
 
+def read_bagging(estimator: Any) -> ForeignModel:
+    members = estimator.estimators_
+    if READERS.get(foreign.kind_of(members[0])) is not read_tree:
+        raise RulecraftError(
+            f"Bagging is read over single trees, not over a {type(members[0]).__name__}. "
+            "Bag trees, or import one of its estimators_."
+        )
+    if getattr(members[0], "is_categorical_", None) is not None:
+        raise RulecraftError("Bagged trees with categorical_features are not read. Encode first.")
+    source = _averaged(estimator, members)
+    places = (each.tolist() for each in estimator.estimators_features_)
+    return evolve(source, trees=list(map(foreign.renumbered, source.trees, places)))
+
+
 def read_gradient_boosting(estimator: Any) -> ForeignModel:
     if estimator.init not in (None, "zero"):
         raise RulecraftError(
@@ -48,10 +62,13 @@ def read_gradient_boosting(estimator: Any) -> ForeignModel:
     if link == "logistic":
         trees[-1] = _breaking_ties_upward(trees[-1])
     boosting = Sum(link, tuple(base.tolist()))
-    prepare = partial(_narrowed, estimator)
-    return ForeignModel(
-        trees, foreign.input_names(estimator), prepare, foreign.classes_of(estimator), boosting
-    )
+
+    def prepare(inputs: Inputs) -> list[Feature]:
+        features = _narrowed(estimator, inputs)
+        return [stepped(each, gapless) if each.breaks else each for each in features]
+
+    names, classes = foreign.input_names(estimator), foreign.classes_of(estimator)
+    return ForeignModel(trees, names, prepare, classes, boosting, score_factor=factor)
 
 
 def read_histogram_boosting(estimator: Any) -> ForeignModel:
@@ -65,9 +82,8 @@ def read_histogram_boosting(estimator: Any) -> ForeignModel:
     link, factor = _link(estimator)
     boosting = Sum(link, tuple((estimator._baseline_prediction.ravel() * factor).tolist()))
     trees = [_histogram_tree(each, factor) for stage in estimator._predictors for each in stage]
-    return ForeignModel(
-        trees, foreign.input_names(estimator), prepare, foreign.classes_of(estimator), boosting
-    )
+    names, classes = foreign.input_names(estimator), foreign.classes_of(estimator)
+    return ForeignModel(trees, names, prepare, classes, boosting, score_factor=factor)
 
 
 def _link(estimator: Any) -> tuple[Link, float]:
@@ -78,9 +94,9 @@ def _link(estimator: Any) -> tuple[Link, float]:
 
 
 def _averaged(estimator: Any, members: Sequence[Any]) -> ForeignModel:
-    if estimator.n_outputs_ > 1:
-        raise RulecraftError("It has several outputs. Fit a model for each target.")
     foreign.check_size(len(members))
+    if members[0].n_outputs_ > 1:
+        raise RulecraftError("It has several outputs. Fit a model for each target.")
     classes = foreign.classes_of(estimator)
     trees = [_averaged_tree(member, len(classes)) for member in members]
     return ForeignModel(
@@ -105,6 +121,8 @@ def _with_native_categories(estimator: Any, given: Sequence[Feature], step: str)
 
 
 def _averaged_tree(member: Any, n_classes: int) -> ForeignTree:
+    if n_classes and member.n_classes_ != n_classes:
+        raise RulecraftError("A bagged tree saw only some of the classes. Raise max_samples.")
     tree, stats = member.tree_, _stats(member, n_classes)
     values = (np.clip(tree.value, 0, 1) if n_classes else tree.value)[:, 0].tolist()
     return [
@@ -116,9 +134,9 @@ def _averaged_tree(member: Any, n_classes: int) -> ForeignTree:
 
 
 def _stage(tree: Any, scale: float) -> ForeignTree:
-    values, covers = (tree.value[:, 0, 0] * scale).tolist(), tree.weighted_n_node_samples.tolist()
+    values, counts = (tree.value[:, 0, 0] * scale).tolist(), tree.n_node_samples.tolist()
     return [
-        ForeignSplit(*split) if split else ForeignLeaf(i, (values[i],), covers[i])
+        ForeignSplit(*split) if split else foreign.counted_leaf(i, values[i], counts[i])
         for i, split in enumerate(_splits(tree))
     ]
 
@@ -184,7 +202,7 @@ def _stats(member: Any, n_classes: int) -> list[Stats]:
 def _histogram_tree(predictor: Any, factor: float) -> ForeignTree:
     def convert(i: int, node: Any) -> ForeignLeaf | ForeignSplit:
         if node["is_leaf"]:
-            return ForeignLeaf(i, (float(node["value"]) * factor,), float(node["count"]))
+            return foreign.counted_leaf(i, float(node["value"]) * factor, int(node["count"]))
         feature, missing_left = int(node["feature_idx"]), bool(node["missing_go_to_left"])
         test: foreign.ForeignTest = foreign.Cut(feature, float(node["num_threshold"]), missing_left)
         if node["is_categorical"]:
@@ -202,6 +220,7 @@ READERS: dict[str, Callable[[Any], ForeignModel]] = {
         "ExtraTree": read_tree,
         "RandomForest": read_forest,
         "ExtraTrees": read_forest,
+        "Bagging": read_bagging,
         "GradientBoosting": read_gradient_boosting,
         "HistGradientBoosting": read_histogram_boosting,
     }.items()

@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from math import inf, log, nan, nextafter
+from math import inf, isnan, log, nan, nextafter
 from typing import Any
 
 from toolz import groupby, interleave
 
-from rulecraft.data.encode import is_missing
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import features, foreign, ubjson
-from rulecraft.importers.features import Coded, Feature, Inputs, to_float32
+from rulecraft.importers.features import Feature, Inputs, Measured, to_float32
 from rulecraft.importers.foreign import ForeignLeaf, ForeignModel, ForeignSplit, ForeignTree
 from rulecraft.model.combination import Link, Sum
+from rulecraft.support.arrays import Array
 
 _OBJECTIVES: dict[Link, str] = {
     "identity": "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
@@ -24,39 +24,33 @@ _OBJECTIVES: dict[Link, str] = {
     "softmax": "multi:softprob multi:softmax",
 }
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
+_MARGIN = foreign.even_odds_margin(24)
 
 Document = Mapping[str, Any]
 
 
-def read_booster(booster: Any) -> ForeignModel:
-    return _read(_document(booster), stop_at_best=False)
+def read_booster(booster: Any, missing: float | None = None) -> ForeignModel:
+    content = bytes(booster.save_raw("ubj"))
+    return _read(content, ubjson.loads(content), missing, stop_at_best=False)
 
 
 def read_wrapper(estimator: Any) -> ForeignModel:
-    if not is_missing(estimator.missing):
-        raise RulecraftError(
-            f"missing={estimator.missing!r} cannot be matched by thresholds. "
-            "Turn that value into NaN in the data and fit again."
-        )
-    source = _read(_document(estimator.get_booster()), stop_at_best=True)
+    content = bytes(estimator.get_booster().save_raw("ubj"))
+    source = _read(content, ubjson.loads(content), estimator.missing, stop_at_best=True)
     return foreign.with_wrapper_classes(source, foreign.classes_of(estimator), estimator.objective)
 
 
-def read_document(document: Document) -> ForeignModel:
+def read_saved(content: bytes, document: Document, missing: float | None) -> ForeignModel:
     """A saved model, which answers as whatever saved it: a wrapper marks its files."""
-    if "learner" not in document:
-        raise RulecraftError(
-            "It is JSON, but not what XGBoost's save_model writes. A dump is not enough, and "
-            "a rulecraft model needs no importing."
-        )
-    return _read(document, stop_at_best="scikit_learn" in document["learner"]["attributes"])
+    mark = document["learner"]["attributes"].get("scikit_learn")
+    if mark and missing is None:
+        missing = json.loads(mark).get("missing")  # which version 2 stopped recording
+    return _read(content, document, missing, stop_at_best=mark is not None)
 
 
-def _document(booster: Any) -> Any:
-    return ubjson.loads(bytes(booster.save_raw("ubj")))
-
-
-def _read(document: Document, stop_at_best: bool) -> ForeignModel:
+def _read(
+    content: bytes, document: Document, missing: float | None, stop_at_best: bool
+) -> ForeignModel:
     """After early stopping, a wrapper predicts with the best rounds but a Booster with all."""
     learner = document["learner"]
     settings, booster = learner["learner_model_param"], learner["gradient_booster"]
@@ -66,28 +60,38 @@ def _read(document: Document, stop_at_best: bool) -> ForeignModel:
         raise RulecraftError("It has several outputs. Fit a model for each target or quantile.")
     model = booster.get("gbtree", booster)["model"]
     records, n_scores = model["trees"], max(int(settings["num_class"]), 1)
-    if stop_at_best and "best_iteration" in learner["attributes"]:
+    rounds = int(learner["attributes"].get("best_iteration", -1)) + 1 if stop_at_best else 0
+    if rounds:
         per_round = n_scores * int(model["gbtree_model_param"]["num_parallel_tree"])
-        records = records[: (int(learner["attributes"]["best_iteration"]) + 1) * per_round]
+        records = records[: rounds * per_round]
     foreign.check_size(len(records), n_scores)
     weights = booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(records)
     trees = [_tree(record, float(to_float32(weights[i]))) for i, record in enumerate(records)]
     boosting = _boosting(learner["objective"]["name"], settings["base_score"], n_scores)
     categories, codes = _frame_categories(model, document["version"]), _codes_tested(trees)
     names = learner.get("feature_names")
-    if names and codes.keys() - categories.keys():
-        raise RulecraftError(
-            "It splits on category codes but lacks the categories, which XGBoost keeps only from "
-            "3.1 on. Fit it again; or, if your columns hold the codes themselves, set the "
-            "booster's feature_names to None and pass the names as features."
-        )
+    code = nan if missing is None else float(to_float32(missing))
     return ForeignModel(
         _in_turns(trees, model["tree_info"], n_scores),
         names or foreign.array_names(int(settings["num_feature"])),
-        partial(_prepared, categories, codes),
+        partial(_prepared, categories, codes, bool(names), code),
         foreign.numbered_classes(boosting.link, n_scores),
         boosting,
+        margin=_MARGIN if boosting.link == "logistic" else 0.0,
+        precision=1e-6,
+        scorer=partial(_scores, content, rounds, code),
     )
+
+
+def _scores(content: bytes, rounds: int, missing: float, rows: Any) -> Array:
+    import xgboost
+
+    booster = xgboost.Booster(model_file=bytearray(content))
+    if "multi:softmax" in booster.save_config():  # which gives labels alone
+        booster.set_param("objective", "multi:softprob")
+    matrix = xgboost.DMatrix(rows, missing=missing, enable_categorical=True)
+    scores: Array = booster.predict(matrix, iteration_range=(0, rounds), validate_features=False)
+    return scores
 
 
 def _boosting(objective: str, base_score: str, n_scores: int) -> Sum:
@@ -102,7 +106,7 @@ def _boosting(objective: str, base_score: str, n_scores: int) -> Sum:
     elif link == "logistic":
         # XGBoost's own float32 steps: near 1, they lose digits that its answers then lack.
         odds_against = [float(to_float32(to_float32(1 / score) - 1)) for score in base]
-        base = [-log(odds) - foreign.even_odds_margin(24) for odds in odds_against]
+        base = [-log(odds) - _MARGIN for odds in odds_against]
     return Sum(link, tuple(base * n_scores if len(base) == 1 else base))
 
 
@@ -117,7 +121,7 @@ def _in_turns(trees: list[ForeignTree], owners: Sequence[int], n_scores: int) ->
 def _tree(record: Document, weight: float) -> ForeignTree:
     if int(record["tree_param"]["size_leaf_vector"]) > 1:
         raise RulecraftError("multi_strategy='multi_output_tree' is not read. Fit without it.")
-    numbers = to_float32(record["split_conditions"]).tolist()
+    numbers, covers = to_float32([record["split_conditions"], record["sum_hessian"]]).tolist()
     keys = "categories_nodes", "categories_segments", "categories_sizes"
     codes = {
         i: frozenset(map(int, record["categories"][start : start + size]))
@@ -126,7 +130,7 @@ def _tree(record: Document, weight: float) -> ForeignTree:
 
     def convert(i: int, left: int, right: int) -> ForeignLeaf | ForeignSplit:
         if left == -1:
-            return ForeignLeaf(i, (numbers[i] * weight,), float(record["sum_hessian"][i]))
+            return ForeignLeaf(i, (numbers[i] * weight,), covers[i])
         feature, missing_left = record["split_indices"][i], bool(record["default_left"][i])
         if i in codes:  # the listed categories go right
             return ForeignSplit(foreign.Members(feature, codes[i], not missing_left), (right, left))
@@ -165,29 +169,41 @@ def _codes_tested(trees: Sequence[ForeignTree]) -> dict[int, set[int]]:
 
 
 def _prepared(
-    categories: Mapping[int, Sequence[Any]], codes: Mapping[int, set[int]], inputs: Inputs
+    categories: Mapping[int, Sequence[Any]],
+    codes: Mapping[int, set[int]],
+    from_frame: bool,
+    missing: float,
+    inputs: Inputs,
 ) -> list[Feature]:
-    def prepare(i: int, feature: Feature) -> Feature:
-        if inputs.sparse:
-            feature = _with_zero_missing(feature)
+    def as_numbers(i: int, feature: Feature) -> Feature:
         if i in categories:
             return features.numbered(feature, categories[i], unknown=-1)
-        return (
-            features.self_coded(feature, codes[i])
-            if i in codes
-            else features.stepped(feature, to_float32)
-        )
+        if i not in codes:
+            return feature
+        if from_frame:
+            return features.numbered(feature, _levels(feature, codes[i]), unknown=-1)
+        listed = {*codes[i], int(missing)} if missing.is_integer() else codes[i]
+        return features.self_coded(feature, listed)
+
+    def prepare(i: int, feature: Feature) -> Feature:
+        feature = as_numbers(i, feature)
+        if inputs.sparse:  # which leaves its zeros out, so that they count as missing
+            feature = features.blanked(feature, 0.0)
+        feature = features.stepped(feature, to_float32)
+        return feature if isnan(missing) else features.blanked(feature, missing)
 
     return [prepare(i, feature) for i, feature in enumerate(inputs.features)]
 
 
-def _with_zero_missing(feature: Feature) -> Coded:
-    if not isinstance(feature, Coded):
-        raise RulecraftError(
-            f"The pipeline hands XGBoost a sparse matrix, where a zero in {feature.name!r} counts "
-            "as missing. Fit again with ColumnTransformer(sparse_threshold=0)."
-        )
-    return features.relabelled(feature, lambda number: number or nan)
+def _levels(feature: Feature, tested: set[int]) -> Sequence[Any]:
+    """The categories of the sample's column, for a model that lacks its own."""
+    if isinstance(feature, Measured) and len(feature.levels) > max(tested, default=0):
+        return feature.levels
+    raise RulecraftError(
+        f"It splits on codes of {feature.name!r} but lacks the categories, which XGBoost keeps "
+        "only from 3.1 on. Give from_model the training frame as data; or, if your columns hold "
+        "the codes themselves, set the booster's feature_names to None and pass them as features."
+    )
 
 
 READERS: dict[str, Callable[[Any], ForeignModel]] = {

@@ -12,11 +12,12 @@ from attrs import frozen
 
 from rulecraft.errors import RulecraftError
 from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic, total
+from rulecraft.model.curves import Curve, falling_logistic
 from rulecraft.model.schema import Label, Schema, are_floats
 
 T = TypeVar("T")
 
-Link = Literal["identity", "exp", "logistic", "softmax"]
+Link = Literal["identity", "exp", "expm1", "logistic", "softmax"]
 
 
 @frozen
@@ -105,9 +106,11 @@ class Sum:
                 return scores
             case "exp":
                 return [using.exp(scores[0])]
+            case "expm1":
+                return [using.subtract(using.exp(scores[0]), one)]
             case "logistic":
                 powers = [scores[0], using.subtract(zero, scores[0])][:: 2 * self.odds_of - 1]
-                return [using.divide(one, using.add([one, using.exp(power)])) for power in powers]
+                return [falling_logistic(power, using) for power in powers]
             case "softmax":
                 # Subtracting the top score changes no ratio, and keeps exp from overflowing.
                 (top,) = using.share("top", [using.maximum(scores)])
@@ -134,7 +137,54 @@ class Sum:
         return [scores[0], using.number(0.0 - log_odds(cutoff))]
 
 
-Combination = Mean | Sum
+@frozen
+class Calibrated:
+    """Trees add to scores as in a Sum. The second class has the mean of each score's curve.
+
+    With `of_probability`, a curve is given the logistic function of its score.
+    """
+
+    base: tuple[float, ...]
+    curves: tuple[Curve, ...]
+    of_probability: bool = False
+
+    adds: ClassVar[bool] = True
+    link: ClassVar[Literal["calibrated"]] = "calibrated"
+
+    def n_scores(self, schema: Schema) -> int:
+        return len(self.base)
+
+    def member_schema(self, schema: Schema) -> Schema:
+        base, curves = self.base, self.curves
+        sized = type(base) is tuple and type(curves) is tuple and 0 < len(base) == len(curves)
+        valid = sized and all(isinstance(each, Curve) and each.is_valid for each in curves)
+        if not (valid and are_floats(base) and len(schema.classes) == 2):
+            raise RulecraftError("A calibration needs two classes, and a curve for each score.")
+        return Schema(schema.columns, schema.target)
+
+    def score(self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> T:
+        return Sum("identity", self.base).score(k, n_trees, leaf, using)
+
+    def values(self, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+        zero, one = using.number(0.0), using.number(1.0)
+        if self.of_probability:
+            raw = [falling_logistic(using.subtract(zero, score), using) for score in scores]
+            scores = using.share("uncalibrated", raw)
+        each = [curve.at(score, using) for curve, score in zip(self.curves, scores, strict=True)]
+        mean = using.divide(total(each, using), using.number(len(each)))
+        (second,) = using.share("calibrated", [mean])
+        return [using.subtract(one, second), second]
+
+    def merits(self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+        if schema.costs:
+            return MEAN.merits(schema, self.values(scores, using), using)
+        return self.against(1, 0.5, scores, using)
+
+    def against(self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]) -> list[T]:
+        return MEAN.against(k, cutoff, self.values(scores, using), using)
+
+
+Combination = Mean | Sum | Calibrated
 MEAN = Mean()
 
 

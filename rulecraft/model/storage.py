@@ -10,7 +10,8 @@ from attrs import asdict, astuple
 from toolz import valfilter
 
 from rulecraft.errors import RulecraftError
-from rulecraft.model.combination import MEAN, Sum
+from rulecraft.model.combination import MEAN, Calibrated, Sum
+from rulecraft.model.curves import Isotonic, Sigmoid
 from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.limits import MAX_MODEL_BYTES
 from rulecraft.model.nodes import Leaf, Node, Part, assemble, walk
@@ -70,7 +71,7 @@ def to_json(model: Model) -> str:
     head |= {"target": schema.target, "classes": schema.classes, "costs": schema.costs}
     head |= asdict(schema, filter=lambda f, value: f.name in _ADDED and value is not f.default)
     if isinstance(model, Forest):
-        head["boosting"] = model.boosting and asdict(model.boosting)
+        head["boosting"] = asdict(model.combination) or None
         head["oob_score"] = model.oob_score
     trees = (_block(map(_encode, _node_records(tree)), "  ") for tree in model.trees)
     fields = [
@@ -153,11 +154,23 @@ def _read_model(document: Fields) -> Model:
         return _read_tree(records, schema)
     if document["model"] != "forest":
         raise ValueError("the model is neither a tree nor a forest")
-    fields = document["boosting"]
-    combination = MEAN if fields is None else Sum(**fields | {"base": _floats(fields["base"])})
+    combination = MEAN if document["boosting"] is None else _read_boosting(document["boosting"])
     members = combination.member_schema(schema)
     trees = tuple(_read_tree(records, members) for records in document["trees"])
     return Forest(trees, schema, combination, document["oob_score"])
+
+
+def _read_boosting(fields: Fields) -> Sum | Calibrated:
+    own: Fields = fields | {"base": _floats(fields["base"])}
+    if "curves" not in fields:
+        return Sum(**own)
+    curves = (
+        Isotonic(curve["floor"] * 1.0, tuple(map(_floats, curve["ramps"])))
+        if "ramps" in curve
+        else Sigmoid(*_floats([curve["slope"], curve["intercept"]]))
+        for curve in fields["curves"]
+    )
+    return Calibrated(own["base"], tuple(curves), own["of_probability"])
 
 
 def _read_column(record: Fields) -> Column:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time
+from math import isclose, ulp
 from typing import assert_never
 
 from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
 from rulecraft.model.nodes import Leaf, Node, Split
 from rulecraft.model.questions import conditions
-from rulecraft.model.schema import Category, Column, Schema, Value
+from rulecraft.model.schema import Bound, Category, Column, Schema, Value, position
 from rulecraft.model.stats import Counts, Stats
 
 _PLAIN_WORDS = re.compile(r"[^\W\d][\w.\-/]*( [\w.\-/]+)*")
@@ -80,10 +81,34 @@ def describe(condition: Condition, column: Column, *, missing: bool | None = Non
 
 
 def _describe_interval(name: str, interval: Interval) -> str:
-    if interval.at_most is None:
-        return f"{name} > {show_value(interval.above)}"
-    upper = f"{name} <= {show_value(interval.at_most)}"
-    return upper if interval.above is None else f"{show_value(interval.above)} < {upper}"
+    above, at_most = interval.above, interval.at_most
+    low, high = _for_reading(above), _for_reading(at_most)
+    if low == high:
+        low, high = above, at_most
+    # A bound that was rounded up lies on the far side of the test.
+    low_is_in, high_is_out = (
+        a != b and position(a) > position(b) for a, b in [(low, above), (high, at_most)]
+    )
+    if at_most is None:
+        return f"{name} {'>=' if low_is_in else '>'} {show_value(low)}"
+    upper = f"{name} {'<' if high_is_out else '<='} {show_value(high)}"
+    return upper if above is None else f"{show_value(low)} {'<=' if low_is_in else '<'} {upper}"
+
+
+def _for_reading(bound: Bound | None) -> Bound | None:
+    """The short number that an imported threshold misses only by its source's rounding.
+
+    >>> [_for_reading(bound) for bound in (0.5000000298023224, 2.9999998807907104, 1e-35, 1 / 3)]
+    [0.5, 3.0, 1e-35, 0.3333333333333333]
+    """
+    if not isinstance(bound, float) or abs(bound) > 2**24:
+        return bound
+    if float(f"{bound:.11g}") == bound and abs(bound) != ulp(0):
+        return bound
+    if abs(bound) < 1e-34:  # LightGBM's zero reaches this far
+        return 0.0
+    short = ((float(f"{bound:.{digits}g}"), 0.1 ** (digits + 1)) for digits in (4, 5, 6))
+    return next((each for each, share in short if isclose(each, bound, rel_tol=share)), bound)
 
 
 def _describe_categories(name: str, among: Among | NotAmong, column: Column) -> str:

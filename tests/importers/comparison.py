@@ -37,7 +37,7 @@ def credit(task, text=None):
     return table[order].astype(dict.fromkeys(TEXT, text)), target
 
 
-def hard_rows(model, table, *, gaps=True, unseen=False, most_edges=150):
+def hard_rows(model, table, *, gaps=True, unseen=False, most_edges=150, copies=30):
     """The real rows, then rows on and beside thresholds, with a gap, and with a new category."""
     random = np.random.default_rng(0)
     splits = (node for tree in model.trees for node in walk(tree.root) if isinstance(node, Split))
@@ -52,7 +52,6 @@ def hard_rows(model, table, *, gaps=True, unseen=False, most_edges=150):
     ]
     changes += [(name, np.nan) for name in table if gaps and table[name].dtype != bool]
     changes += [(name, "never seen") for name in table if unseen and name in TEXT]
-    copies = 30
     picks = random.integers(len(table), size=len(changes) * copies)
     rows = table.iloc[[*picks, *range(len(table))]].reset_index(drop=True)
     columns = {name: rows[name].to_numpy(object, copy=True) for name in table}

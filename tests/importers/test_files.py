@@ -11,7 +11,7 @@ import pytest
 import xgboost
 
 import rulecraft as rc
-from tests.importers.comparison import credit
+from tests.importers.comparison import assert_same_answers, credit
 
 ODD_NUMBERS = ["-1", "0", "1", "2", "7", "-9", "0.5", "1e999", "-1e999", "NaN", "9" * 12, "9" * 400]
 ODD_VALUES = [None, True, "", "x", "-1", "9" * 12, [], [[]], {}, {"a": 1}, -1, 0.5, 2**70, "\ud800"]
@@ -108,14 +108,26 @@ def test_cycles_and_great_depth_are_refused(saved, read):
     [
         (pickle.dumps({"a": 1}), "Pickles are never opened"),
         (b"", "not a LightGBM text model"),
-        (b'{"format": "rulecraft"}', "not what XGBoost's save_model writes"),
+        (b'{"format": "rulecraft"}', "needs no importing"),
+        (b"binf\0\0\0?\3", "old binary format"),
         (b"[" * 100_000, "damaged"),
     ],
-    ids=["pickle", "empty", "json", "nested"],
+    ids=["pickle", "empty", "json", "binary", "nested"],
 )
 def test_other_files_are_refused(read, content, fault):
     with pytest.raises(rc.RulecraftError, match=fault):
         read(content)
+
+
+def test_a_dump_is_refused_with_the_call_that_saves_a_model(saved, read):
+    light = lightgbm.Booster(model_str=saved["text"].decode())
+    with pytest.raises(rc.RulecraftError, match=r"LightGBM's JSON dump.*model\.txt"):
+        read(json.dumps(light.dump_model(), indent=1).encode())
+    extreme = xgboost.Booster(model_file=bytearray(saved["json"]))
+    as_json = f"[\n{','.join(extreme.get_dump(dump_format='json'))}]"
+    for dump in as_json, f"booster[0]:\n{extreme.get_dump()[0]}":
+        with pytest.raises(rc.RulecraftError, match=r"XGBoost's dump.*model\.json"):
+            read(dump.encode())
 
 
 def test_a_file_cut_before_its_categories_is_refused(saved, read):
@@ -139,6 +151,17 @@ def test_the_command_converts_a_file(saved, read, tmp_path):
     renamed = run(tmp_path, "model", "--target=y", *(f"--feature={name}" for name in "abc"))
     printed = json.loads(renamed.stdout)
     assert [printed["target"], *(each["name"] for each in printed["columns"])] == list("yabc")
+
+
+def test_the_command_takes_a_sample_and_a_missing_value(tmp_path):
+    table, target = credit("regression")
+    table = table.fillna(-999)
+    estimator = xgboost.XGBRegressor(n_estimators=3, missing=-999).fit(table, target)
+    estimator.save_model(tmp_path / "x.json")
+    table.assign(y=target).to_csv(tmp_path / "rows.csv", index=False)
+    result = run(tmp_path, "x.json", "--missing", "-999", "--data", "rows.csv", "-o", "m.json")
+    assert result.returncode == 0, result.stderr
+    assert_same_answers(rc.load(tmp_path / "m.json"), estimator, table, 1e-6)
 
 
 @pytest.mark.parametrize(

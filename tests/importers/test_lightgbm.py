@@ -69,6 +69,16 @@ def test_a_booster_and_its_file_match(tmp_path):
     np.testing.assert_allclose(rc.predict_proba(model, table), booster.predict(table), atol=1e-12)
 
 
+def test_a_file_knows_the_rows_of_its_rules(tmp_path):
+    table, target = credit("binary")
+    make("binary").fit(table, target).booster_.save_model(tmp_path / "model.txt")
+    model = rc.from_model(tmp_path / "model.txt")
+    same = rc.rules(model, table)
+    assert rc.rules(model)["rows"] == same["rows"]
+    assert same.drift.psi == 0
+    assert rc.rules(model, table[table.Seniority > 0]).drift.psi > 0.5
+
+
 def test_a_ranker_gives_its_scores():
     table, target = credit("binary")
     ranker = lightgbm.LGBMRanker(n_estimators=3, verbose=-1)
@@ -116,13 +126,15 @@ def test_ordered_categories_are_found_by_their_range():
     estimator = make("regression").fit(table, sizes.codes)
     assert assert_matches(estimator, table, table).tested_columns[-1].categories == ("L", "M", "S")
     with pytest.raises(rc.RulecraftError, match="which columns were pandas categories"):
-        rc.from_model(estimator.fit(table.assign(x=[0, 1] * 60), sizes.codes))
+        rc.from_model(estimator.fit(table := table.assign(x=[0, 1] * 60), sizes.codes))
+    assert_same_answers(rc.from_model(estimator, data=table), estimator, table)
 
 
 def test_names_with_spaces_can_be_restored():
     table = pd.DataFrame({"net pay": np.arange(100.0)})
     estimator = make("regression").fit(table, table["net pay"])
     assert_same_answers(rc.from_model(estimator, features=table.columns), estimator, table)
+    assert_same_answers(rc.from_model(estimator, data=table), estimator, table)
 
 
 @pytest.mark.parametrize(

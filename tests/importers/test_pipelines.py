@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.compose import ColumnTransformer, make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
@@ -14,6 +16,7 @@ from sklearn.preprocessing import (
     OrdinalEncoder,
     RobustScaler,
     StandardScaler,
+    TargetEncoder,
 )
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBRegressor
@@ -37,9 +40,14 @@ FOR_NUMBERS = [
     RobustScaler(with_centering=False, with_scaling=False),
     make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()),
     make_pipeline(RobustScaler(), "passthrough", SimpleImputer(strategy="constant", fill_value=3)),
+    make_pipeline(
+        SimpleImputer(), make_union(VarianceThreshold(9), SelectKBest(f_regression, k=3))
+    ),
 ]
 FOR_TEXT = [
     OneHotEncoder(handle_unknown="ignore"),
+    TargetEncoder(target_type="continuous"),
+    make_pipeline(OneHotEncoder(handle_unknown="ignore", dtype=np.float32), MaxAbsScaler()),
     OneHotEncoder(handle_unknown="ignore", drop="first"),
     OneHotEncoder(handle_unknown="ignore", drop="if_binary", min_frequency=100),
     OneHotEncoder(handle_unknown="infrequent_if_exist", drop="first", max_categories=3),
@@ -118,8 +126,16 @@ def test_a_sparse_matrix_is_scaled_by_its_own_arithmetic():
 def test_xgboost_reads_the_zeros_of_a_sparse_matrix_as_missing():
     last = XGBRegressor(n_estimators=8)
     assert_folds(columns("drop", FOR_TEXT[0], sparse_threshold=1), last, tolerance=1e-6)
-    with pytest.raises(rc.RulecraftError, match="sparse_threshold=0"):
-        assert_folds(columns("passthrough", FOR_TEXT[0], sparse_threshold=1), last)
+    for step in "passthrough", make_pipeline(SimpleImputer(strategy="median"), RobustScaler()):
+        assert_folds(columns(step, FOR_TEXT[0], sparse_threshold=1), last, tolerance=1e-6)
+
+
+def test_a_target_encoder_has_a_feature_for_each_class():
+    table, target = credit("multiclass", text=object)
+    last = DecisionTreeClassifier(max_depth=6)
+    pipeline = make_pipeline(columns("drop", TargetEncoder()), last).fit(table, target)
+    model = rc.from_model(pipeline)
+    assert_same_answers(model, pipeline, hard_rows(model, table, unseen=True), 0)
 
 
 def folded(table, labels, *steps):
@@ -174,11 +190,11 @@ class Homemade:
 @pytest.mark.parametrize(
     ("values", "steps", "fault"),
     [
-        ([1, 2, 3], [FunctionTransformer(np.sin)], "FunctionTransformer cannot"),
+        ([1, 2, 3], [FunctionTransformer(np.sin)], "function sin is not"),
         ([1, 2, 3], [Homemade()], "Homemade cannot"),
         ([1, 2, 3], [SimpleImputer(missing_values=2)], "missing_values=2"),
         ([1, 2, 3], [StandardScaler(), OneHotEncoder()], "'x' is scaled and then"),
-        ([1, 2, 3], [OrdinalEncoder(dtype=np.float32), StandardScaler()], "short float"),
+        ([1, 2, 3], [PCA()], "PCA cannot.*monotone"),
         (["a", None, np.nan], [OneHotEncoder()], "None from NaN"),
         (["a", "a", None], [SimpleImputer(strategy="constant"), OneHotEncoder()], "None from NaN"),
         (list(pd.date_range("2020", periods=3).date), [OneHotEncoder()], "type date"),

@@ -41,6 +41,15 @@ def test_trees_and_forests_match(family, task):
     assert_same_answers(model, estimator, rows, tolerance=0)
 
 
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_bagged_trees_match(task):
+    table, target = credit(task)
+    member = make(tree, "DecisionTree", task, max_depth=5)
+    estimator = make(ensemble, "Bagging", task, estimator=member, max_features=0.6)
+    model = rc.from_model(estimator.set_params(bootstrap_features=True).fit(table, target))
+    assert_same_answers(model, estimator, hard_rows(model, table))
+
+
 @pytest.mark.skipif(
     "categorical_features" not in tree.DecisionTreeClassifier().get_params(),
     reason=f"the trees of scikit-learn {sklearn.__version__} have no categories",
@@ -100,6 +109,13 @@ def test_the_threshold_is_the_float64_edge_of_float32_rounding():
     assert rc.predict(model, rows).tolist() == estimator.predict(rows).tolist()
 
 
+def test_people_read_short_thresholds_and_exports_keep_the_exact_ones():
+    model = rc.from_model(tree.DecisionTreeClassifier().fit(pd.DataFrame({"kids": [0, 1]}), [0, 1]))
+    assert rc.rules(model)["conditions"][0] == "kids <= 0.5"
+    assert "kids <= 0.5 " in str(model)
+    assert "0.5000000298023224" in rc.to_sql(model, "duckdb")
+
+
 @pytest.mark.parametrize("family", ["GradientBoosting", "HistGradientBoosting"])
 def test_a_score_of_exactly_zero_gets_the_sources_label(family):
     rows, labels = np.repeat([[0.0], [1.0], [2.0]], 40, axis=0), [0] * 40 + [0, 1] * 20 + [1] * 40
@@ -139,7 +155,7 @@ def test_a_boosted_split_answers_the_mean_of_its_leaves():
     estimator = ensemble.GradientBoostingRegressor(n_estimators=1, init="zero", learning_rate=1)
     (only,) = rc.from_model(estimator.fit([[0], [0], [0], [1]], [2, 2, 2, 6])).trees
     assert only.root.value == (3.0,)
-    assert {node.stats for node in walk(only.root)} == {no_rows(0)}
+    assert [node.stats.rows for node in walk(only.root)] == [4, 3, 1]
 
 
 def test_columns_and_target_can_be_named(tmp_path):
@@ -175,6 +191,8 @@ class Overriding(tree.DecisionTreeRegressor):
         (Overriding(), [0, 1], "Overriding is not one of"),
         (tree.DecisionTreeRegressor(), [[0, 1], [1, 0]], "several outputs"),
         (ensemble.GradientBoostingRegressor(init=LinearRegression()), [0, 1], "init=Linear"),
+        (ensemble.BaggingRegressor(LinearRegression()), [0, 1], "not over a LinearRegression"),
+        (ensemble.VotingRegressor([("a", LinearRegression())]), [0, 1], "each of its estimators_"),
         (ensemble.RandomForestClassifier(), None, "not fitted"),
     ],
 )

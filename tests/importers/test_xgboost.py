@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from scipy.sparse import csr_matrix
 
 import rulecraft as rc
 from rulecraft.importers import ubjson
@@ -169,6 +170,41 @@ def test_after_early_stopping_a_file_answers_as_what_saved_it(tmp_path, suffix):
     assert len(rc.from_model(estimator).trees) + 3 == len(rc.from_model(booster).trees)
 
 
+@pytest.mark.parametrize(
+    ("code", "dtype"), [(-999, float), (-99.9, float), (-99.9, "f4"), (0, float)]
+)
+def test_a_missing_value_is_a_code_of_its_columns(tmp_path, code, dtype):
+    table = credit("regression")[0].fillna(code).astype(dtype)
+    estimator, _ = fit("regression", table, missing=code)
+    model = rc.from_model(estimator)
+    assert_same_leaves(model, table, estimator.apply(table))
+    estimator.save_model(tmp_path / "x.json")
+    assert rc.from_model(tmp_path / "x.json", missing=code) == model
+    assert rc.from_model(estimator.get_booster(), missing=code) == model
+
+
+def test_a_file_of_version_1_7_records_its_missing_value(tmp_path):
+    estimator, _ = fit("binary", credit("binary")[0].fillna(-999), missing=-999)
+    document = json.loads(estimator.get_booster().save_raw("json"))
+    document["learner"]["attributes"]["scikit_learn"] = json.dumps({"missing": -999})
+    (tmp_path / "x.json").write_text(json.dumps(document))
+    assert rc.from_model(tmp_path / "x.json") == rc.from_model(estimator)
+
+
+def test_a_model_fitted_on_a_sparse_matrix():
+    dense = credit("binary")[0].fillna(0).clip(lower=0).to_numpy()
+    estimator, sparse = fit("binary", csr_matrix(dense))
+    for options in {"data": sparse}, {"missing": 0}, {"missing": 0, "data": dense}:
+        model = rc.from_model(estimator, **options)
+        assert_same_leaves(model, dense, estimator.apply(sparse))
+
+
+def test_a_threshold_at_a_value_is_read_as_less_than_it():
+    table = pd.DataFrame({"kids": [2, 3]})
+    estimator = xgboost.XGBRegressor(n_estimators=1, tree_method="hist").fit(table, [0, 9])
+    assert rc.rules(rc.from_model(estimator))["conditions"][0].startswith("kids < 3")
+
+
 def test_binary_json_reads_as_text_json_does():
     booster = fit("binary")[0].get_booster()
     as_float32 = json.loads(booster.save_raw("json"), parse_float=lambda x: float(np.float32(x)))
@@ -179,7 +215,6 @@ def test_binary_json_reads_as_text_json_does():
 @pytest.mark.parametrize(
     ("task", "options", "fault"),
     [
-        ("regression", {"missing": 0}, "missing=0"),
         ("regression", {"booster": "gblinear"}, "gblinear"),
         ("regression", {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}, "outputs"),
         ("multiclass", {"multi_strategy": "multi_output_tree"}, "multi_output_tree"),
