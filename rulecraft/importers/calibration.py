@@ -1,9 +1,12 @@
 """scikit-learn's CalibratedClassifierCV: the mean, over its folds, of a calibrated model."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import partial
 from itertools import accumulate, pairwise, zip_longest
-from typing import Any
+from math import exp, log
+from types import SimpleNamespace
+from typing import Any, Literal
 
 import numpy as np
 from attrs import evolve
@@ -14,6 +17,7 @@ from rulecraft.importers import foreign
 from rulecraft.importers.features import Feature, Inputs
 from rulecraft.importers.foreign import ForeignLeaf, ForeignModel, ForeignSplit, ForeignTree
 from rulecraft.importers.rescaling import as_sum, with_values
+from rulecraft.model.arithmetic import FLOATS
 from rulecraft.model.combination import Calibrated, Sum
 from rulecraft.model.curves import Curve, Isotonic, Sigmoid
 from rulecraft.support.arrays import Array
@@ -36,17 +40,28 @@ def calibrated(sources: Sequence[ForeignModel], folds: Sequence[Any]) -> Foreign
 
 
 def _probabilities(fold: Any, shares: Array) -> Array:
-    """A tree's probabilities, calibrated: [node, class]."""
-    if fold.method == "temperature":
-        return np.asarray(fold.calibrators[0].predict(shares))
-    own = shares.T[-len(fold.calibrators) :]
-    each = [one.predict(share) for one, share in zip(fold.calibrators, own, strict=True)]
-    chances = np.clip(np.column_stack(each), 0, 1)
-    if shares.shape[1] == 2:
-        return np.hstack([1 - chances, chances])
-    totals, even = chances.sum(axis=1, keepdims=True), np.full_like(chances, 1 / shares.shape[1])
-    shared: Array = np.divide(chances, totals, out=even, where=totals != 0)
-    return shared
+    """A tree's probabilities, calibrated by the fold itself: [node, class]."""
+    return np.clip(_with_stand_in(fold).predict_proba(shares), 0, 1)
+
+
+def _with_stand_in(fold: Any) -> Any:
+    """The fold around a classifier that takes its rows for their probabilities."""
+    from sklearn.base import BaseEstimator, ClassifierMixin
+
+    methods = {"classes_": fold.classes, "predict_proba": staticmethod(np.array)}
+    if hasattr(fold.estimator, "decision_function"):
+        methods["decision_function"] = staticmethod(lambda rows: np.zeros(len(rows)))
+    own = copy(fold)
+    own.estimator = type("StandIn", (ClassifierMixin, BaseEstimator), methods)()
+    return own
+
+
+def _curve_input(fold: Any) -> Literal["score", "probability", "log odds"]:
+    """Found by trial, since releases differ on it."""
+    trial = _with_stand_in(fold)
+    trial.calibrators = [SimpleNamespace(predict=lambda given: given)]
+    given = trial.predict_proba(np.array([[0.75, 0.25]]))[0, 1]
+    return "score" if given == 0 else "probability" if given == 0.25 else "log odds"
 
 
 def _of_ensembles(sources: Sequence[ForeignModel], folds: Sequence[Any]) -> ForeignModel:
@@ -56,32 +71,61 @@ def _of_ensembles(sources: Sequence[ForeignModel], folds: Sequence[Any]) -> Fore
             "Of several trees, one sigmoid or isotonic calibration of two classes is read. "
             "Import calibrated_classifiers_[0].estimator, and calibrate its answers afterwards."
         )
-    by_score = hasattr(folds[0].estimator, "decision_function")
-    of_probability = first.combination.adds and not by_score
-    sums = [as_sum(s, "identity", 1 / s.score_factor if by_score else 1.0, 0.0) for s in sources]
-    curves = [_curve(fold.calibrators[0], first.precision) for fold in folds]
-    if len(folds) == 1 and isinstance(curves[0], Sigmoid) and not of_probability:
-        return as_sum(sums[0], "logistic", curves[0].slope, curves[0].intercept)
-    base = tuple(each.combination.base[0] for each in sums if isinstance(each.combination, Sum))
-    combination = Calibrated(base, tuple(curves), of_probability)
-    steepest = max(1.0, *(curve.steepest for curve in curves))
-    return evolve(_joined(sums), combination=combination, precision=first.precision * steepest)
+    given = _curve_input(folds[0])
+    if given == "log odds" and not first.combination.adds:
+        raise RulecraftError(
+            "This release of scikit-learn fits the sigmoid to a forest's log odds, and rules "
+            "take no logs. Calibrate with method='isotonic'."
+        )
+    sums = [
+        as_sum(source, "identity", 1 / source.score_factor if given == "score" else 1.0, 0.0)
+        for source in sources
+    ]
+    curves = [_curve(fold.calibrators[0], first.tolerance) for fold in folds]
+    tolerance = first.tolerance * max(1.0, *(curve.steepest for curve in curves))
+    if given == "log odds":
+        clipped = list(map(_clipped, curves, sums))
+        curves = [curve for curve, _ in clipped]
+        tolerance += max(error for _, error in clipped)
+    of_probability = first.combination.adds and given == "probability"
+    match curves:
+        case [Sigmoid(slope, intercept, None)] if not of_probability:
+            return evolve(as_sum(sums[0], "logistic", slope, intercept), tolerance=tolerance)
+    combination = Calibrated(tuple(map(_base, sums)), tuple(curves), of_probability)
+    return evolve(_joined(sums), combination=combination, tolerance=tolerance)
 
 
-def _curve(calibrator: Any, precision: float) -> Curve:
+def _base(source: ForeignModel) -> float:
+    assert isinstance(source.combination, Sum)
+    return source.combination.base[0]
+
+
+def _clipped(curve: Curve, source: ForeignModel) -> tuple[Sigmoid, float]:
+    """For log odds that are taken from a probability, which is first clipped by its epsilon.
+
+    Near 1 that probability has few digits left. The second result is the error that this causes.
+    """
+    assert isinstance(curve, Sigmoid)
+    limit = log(1 / source.epsilon - 1)
+    sizes = (max(abs(node.value[0]) for node in tree if node.value) for tree in source.trees)
+    reach = min(abs(_base(source)) + sum(sizes), limit)
+    chance = curve.at(reach, FLOATS)
+    error = abs(curve.slope) * chance * (1 - chance) * exp(reach - limit)
+    return evolve(curve, limit=limit if reach == limit else None), error
+
+
+def _curve(calibrator: Any, tolerance: float) -> Curve:
     if hasattr(calibrator, "a_"):
         return Sigmoid(-float(calibrator.a_), -float(calibrator.b_))
     scores, levels = calibrator.X_thresholds_.tolist(), np.clip(calibrator.y_thresholds_, 0, 1)
     knots = list(zip(scores, levels.tolist(), strict=True))
-    return Isotonic(knots[0][1], tuple(_ramps(knots, precision)))
+    return Isotonic(knots[0][1], tuple(_ramps(knots, tolerance / 100)))
 
 
-def _ramps(
-    knots: Sequence[tuple[float, float]], precision: float
-) -> Iterator[tuple[float, float, float]]:
+def _ramps(knots: Sequence[tuple[float, float]], rounding: float) -> Iterator[tuple[float, ...]]:
     for (start, low), (stop, high) in pairwise(knots):
-        # Many rows score just a knot. Its rounding must not put them on the ramp beside it.
-        slack = min(precision / 4, (stop - start) / 4)
+        # Many rows score just a knot. Rounding must not put them on the ramp beside it.
+        slack = min(rounding, (stop - start) / 4)
         if high > low:
             yield start + slack, stop - slack, high
 

@@ -72,8 +72,8 @@ class ForeignModel:
     """`prepare` is what the library does to its input before the trees see it.
 
     A booster's score is `score_factor` times the source's own, less `margin`: see
-    `even_odds_margin`. Its answers match to about `precision`. `scorer` gives the probabilities or
-    values of a source that is no scikit-learn estimator.
+    `even_odds_margin`. `epsilon` is that of the floats it answers in, and no rounding moves an
+    answer by `tolerance`. `scorer` gives the answers of a source that is a booster or a file.
     """
 
     trees: Sequence[ForeignTree]
@@ -86,7 +86,8 @@ class ForeignModel:
     cutoff: float | None = None
     score_factor: float = 1.0
     margin: float = 0.0
-    precision: float = 1e-12
+    epsilon: float = 2.0**-52
+    tolerance: float = 1e-10
     scorer: Callable[[Any], Array] | None = None
 
 

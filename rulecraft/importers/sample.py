@@ -30,8 +30,6 @@ from rulecraft.scoring.predict import predict, predict_proba
 from rulecraft.support.arrays import Array
 from rulecraft.support.options import as_typed
 
-# The longest sums drift this many times further than a source's usual precision.
-_ALLOWANCE = 30
 _COLUMNS_SHOWN = 8
 
 
@@ -142,13 +140,13 @@ def check(model: Model, source: ForeignModel, estimator: Any, sample: Sample) ->
         warn(f"The answers were not compared with the source's, as {error.name} is not installed.")
         return
     size = 1.0 if model.classes else np.maximum(np.abs(theirs), np.median(np.abs(theirs)))
-    differs = ~(np.abs(ours - theirs) <= _ALLOWANCE * source.precision * size).all(axis=1)
+    differs = ~(np.abs(ours - theirs) <= source.tolerance * size).all(axis=1)
     if differs.any():
         raise _refusal(model, table, differs, ours, theirs)
     if labels is None or not (differs := (own := predict(model, table)) != labels).any():
         return
     # The probabilities agree, so rounding may have decided a tie.
-    if not _are_ties(model, ours[differs], _ALLOWANCE * source.precision):
+    if not _are_ties(model, ours[differs], source.tolerance):
         raise _refusal(model, table, differs, own[:, None], labels[:, None])
     warn(
         f"The label differs from the source's in {plural(int(differs.sum()), 'row')} of "

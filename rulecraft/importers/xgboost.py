@@ -78,7 +78,8 @@ def _read(
         foreign.numbered_classes(boosting.link, n_scores),
         boosting,
         margin=_MARGIN if boosting.link == "logistic" else 0.0,
-        precision=1e-6,
+        epsilon=2.0**-23,
+        tolerance=3e-5,
         scorer=partial(_scores, content, rounds, code),
     )
 

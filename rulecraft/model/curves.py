@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from attrs import astuple, frozen
+from attrs import frozen
 from toolz import concat
 
 from rulecraft.model.arithmetic import Arithmetic, total
@@ -13,20 +13,28 @@ T = TypeVar("T")
 
 @frozen
 class Sigmoid:
-    """Platt's curve: the logistic function of `slope * score + intercept`."""
+    """Platt's curve: the logistic function of `slope * score + intercept`.
+
+    With a `limit`, the score is first kept within that far of zero.
+    """
 
     slope: float
     intercept: float
+    limit: float | None = None
 
     @property
     def is_valid(self) -> bool:
-        return are_floats(astuple(self))
+        return are_floats([self.slope, self.intercept, 0.0 if self.limit is None else self.limit])
 
     @property
     def steepest(self) -> float:
         return abs(self.slope) / 4
 
     def at(self, score: T, using: Arithmetic[T]) -> T:
+        if self.limit is not None:
+            zero, least = using.number(0.0), using.number(-self.limit)
+            for _ in range(2):  # each round raises one end, and turns the score over
+                score = using.subtract(zero, using.maximum([least, score]))
         scaled = using.multiply(using.number(-self.slope), score)
         return falling_logistic(using.add([scaled, using.number(-self.intercept)]), using)
 

@@ -167,7 +167,7 @@ def _read_boosting(fields: Fields) -> Sum | Calibrated:
     curves = (
         Isotonic(curve["floor"] * 1.0, tuple(map(_floats, curve["ramps"])))
         if "ramps" in curve
-        else Sigmoid(*_floats([curve["slope"], curve["intercept"]]))
+        else Sigmoid(**{name: each * 1.0 for name, each in {**curve}.items() if each is not None})
         for curve in fields["curves"]
     )
     return Calibrated(own["base"], tuple(curves), own["of_probability"])

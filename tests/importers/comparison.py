@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xgboost
 
 import rulecraft as rc
 from rulecraft.model.nodes import Split, walk
@@ -12,6 +13,8 @@ from rulecraft.model.questions import Threshold
 
 TEXT = ["Home", "Marital", "Records", "Job"]
 NUMBERS = ["Seniority", "Time", "Age", "Expenses", "Income", "Assets", "Debt", "Amount", "Price"]
+
+XGBOOST_KEEPS_CATEGORIES = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 1)
 
 
 @cache

@@ -11,7 +11,7 @@ import pytest
 import xgboost
 
 import rulecraft as rc
-from tests.importers.comparison import assert_same_answers, credit
+from tests.importers.comparison import XGBOOST_KEEPS_CATEGORIES, assert_same_answers, credit
 
 ODD_NUMBERS = ["-1", "0", "1", "2", "7", "-9", "0.5", "1e999", "-1e999", "NaN", "9" * 12, "9" * 400]
 ODD_VALUES = [None, True, "", "x", "-1", "9" * 12, [], [[]], {}, {"a": 1}, -1, 0.5, 2**70, "\ud800"]
@@ -22,6 +22,7 @@ def saved():
     table, target = credit("regression", text="category")
     table, labels = table[["Age", "Home", "Income"]], target > target.median()
     light = lightgbm.LGBMClassifier(n_estimators=2, num_leaves=4, verbose=-1).fit(table, labels)
+    table = table if XGBOOST_KEEPS_CATEGORIES else table.assign(Home=table.Home.cat.codes)
     extreme = (
         xgboost.XGBClassifier(n_estimators=2, max_depth=2, enable_categorical=True)
         .fit(table, labels)

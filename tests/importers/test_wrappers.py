@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, model_selection, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
@@ -23,6 +24,9 @@ CLASSIFIERS = {
     "lightgbm": LGBMClassifier(n_estimators=4, num_leaves=6, sigmoid=0.7, verbose=-1, n_jobs=1),
     "xgboost": XGBClassifier(n_estimators=4, max_depth=3, n_jobs=1),
 }
+# Some of its probabilities are within float32's epsilon of 0 or 1.
+CERTAIN = XGBClassifier(n_estimators=5, max_depth=2, learning_rate=4, max_delta_step=2, n_jobs=1)
+FITS_TO_LOG_ODDS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 
 def matching(estimator, task="binary", tolerance=1e-10, text=None):
@@ -40,6 +44,10 @@ def matching(estimator, task="binary", tolerance=1e-10, text=None):
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_calibrated_models_match(name, method, folds):
     estimator = CalibratedClassifierCV(CLASSIFIERS[name], method=method, cv=2, ensemble=folds)
+    if (name, method) == ("forest", "sigmoid") and FITS_TO_LOG_ODDS:
+        with pytest.raises(rc.RulecraftError, match="method='isotonic'"):
+            matching(estimator)
+        return
     model = matching(estimator, tolerance=1e-4 if name == "xgboost" else 1e-10)
     assert isinstance(model, rc.Tree) == (name == "tree" and not folds)
 
@@ -65,7 +73,7 @@ def test_each_fold_has_its_own_steps_and_number_of_trees():
 @pytest.mark.parametrize(
     "estimator",
     [
-        CalibratedClassifierCV(CLASSIFIERS["forest"], cv=2),
+        CalibratedClassifierCV(CERTAIN, cv=2),
         FixedThresholdClassifier(
             CalibratedClassifierCV(
                 XGBClassifier(n_estimators=2, max_depth=2), method="isotonic", cv=2
@@ -82,7 +90,7 @@ def test_each_fold_has_its_own_steps_and_number_of_trees():
 )
 def test_curves_are_saved_and_exported(estimator, tmp_path):
     task = "regression" if isinstance(estimator, TransformedTargetRegressor) else "binary"
-    model = matching(estimator, task, 1e-4)
+    model = matching(estimator, task, 1e-3)
     rc.save(model, tmp_path / "m.json")
     assert rc.load(tmp_path / "m.json") == model
     assert rc.verify(model, targets=["python", "sqlite", "duckdb"])

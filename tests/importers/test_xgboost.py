@@ -10,6 +10,7 @@ import rulecraft as rc
 from rulecraft.importers import ubjson
 from tests.importers.comparison import (
     TEXT,
+    XGBOOST_KEEPS_CATEGORIES,
     assert_same_answers,
     assert_same_leaves,
     credit,
@@ -17,10 +18,12 @@ from tests.importers.comparison import (
 )
 
 FLOAT32 = 1e-6
+CATEGORIES = "category" if XGBOOST_KEEPS_CATEGORIES else None
+needs_categories = pytest.mark.skipif(not CATEGORIES, reason="this XGBoost keeps no categories")
 
 
 def fit(task, table=None, **options):
-    default, target = credit(task, text="category")
+    default, target = credit(task, text=CATEGORIES)
     table = default if table is None else table
     kind = xgboost.XGBRegressor if task == "regression" else xgboost.XGBClassifier
     estimator = kind(**{"n_estimators": 6, "n_jobs": 1, "enable_categorical": True} | options)
@@ -101,6 +104,7 @@ def test_integer_codes_are_categories():
     assert_same_answers(rc.from_model(estimator), estimator, rows, FLOAT32)
 
 
+@needs_categories
 @pytest.mark.parametrize("values", [["tram", "red, dark", "", "Red"], [70, -5, 2**40, 3]])
 def test_a_frames_categories_are_kept(values):
     table = pd.DataFrame({"kind": pd.Categorical(values * 10, categories=values)})
@@ -110,6 +114,7 @@ def test_a_frames_categories_are_kept(values):
     assert_same_answers(rc.from_model(estimator), estimator, table, FLOAT32)
 
 
+@needs_categories
 def test_categories_beyond_ascii_are_right_or_refused():
     table = pd.DataFrame({"kind": pd.Categorical(["été", "red", "ünï", "日本"] * 10)})
     estimator = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True)
@@ -129,10 +134,12 @@ def test_codes_are_not_mistaken_for_the_categories_that_an_old_file_lost(tmp_pat
         .get_booster()
     )
     document = json.loads(booster.save_raw("json"))
-    del document["learner"]["gradient_booster"]["model"]["cats"]
+    document["learner"]["gradient_booster"]["model"].pop("cats", None)
     (tmp_path / "old.json").write_text(json.dumps(document))
     with pytest.raises(rc.RulecraftError, match="lacks the categories"):
         rc.from_model(tmp_path / "old.json")
+    model = rc.from_model(tmp_path / "old.json", data=table)
+    np.testing.assert_allclose(rc.predict(model, table), booster.inplace_predict(table), FLOAT32)
 
 
 def test_even_odds_give_the_first_class():
@@ -154,7 +161,7 @@ def test_a_score_too_small_to_move_a_float32_probability(tmp_path, score):
 
 @pytest.mark.parametrize("suffix", ["json", "ubj"])
 def test_after_early_stopping_a_file_answers_as_what_saved_it(tmp_path, suffix):
-    table, target = credit("regression", text="category")
+    table, target = credit("regression", text=CATEGORIES)
     estimator = xgboost.XGBRegressor(
         learning_rate=0.9, early_stopping_rounds=3, enable_categorical=True
     )
