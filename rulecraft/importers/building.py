@@ -113,8 +113,10 @@ class _Builder:
             return self.node(own.children[route.child], known, counted and not route.stray)
         if len(self.reached) > _MOST_GROWTH * (len(self.tree) + 1) // 2:
             raise _too_many_copies(route.question.column)
-        ways = zip(route.branches, self.narrowed(known, route.question), strict=True)
-        parts = [self.split(own, way, rest, counted) for way, rest in ways if rest is not None]
+        parts = []  # a comprehension would take one more frame a level
+        for way, rest in zip(route.branches, self.narrowed(known, route.question), strict=True):
+            if rest is not None:
+                parts.append(self.split(own, way, rest, counted))
         if len(parts) == 1:
             return parts[0]
         (first, first_cover), (second, second_cover) = parts

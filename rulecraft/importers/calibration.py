@@ -41,18 +41,26 @@ def calibrated(sources: Sequence[ForeignModel], folds: Sequence[Any]) -> Foreign
 
 def _probabilities(fold: Any, shares: Array) -> Array:
     """A tree's probabilities, calibrated by the fold itself: [node, class]."""
-    return np.clip(_with_stand_in(fold).predict_proba(shares), 0, 1)
+    return np.asarray(_with_stand_in(fold).predict_proba(shares)).clip(0, 1)
 
 
 def _with_stand_in(fold: Any) -> Any:
     """The fold around a classifier that takes its rows for their probabilities."""
     from sklearn.base import BaseEstimator, ClassifierMixin
 
-    methods = {"classes_": fold.classes, "predict_proba": staticmethod(np.array)}
-    if hasattr(fold.estimator, "decision_function"):
-        methods["decision_function"] = staticmethod(lambda rows: np.zeros(len(rows)))
+    class StandIn(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+        classes_ = fold.classes
+
+        def predict_proba(self, rows: Array) -> Array:
+            return rows.copy()
+
+        if hasattr(fold.estimator, "decision_function"):
+
+            def decision_function(self, rows: Array) -> Array:
+                return np.zeros(len(rows))
+
     own = copy(fold)
-    own.estimator = type("StandIn", (ClassifierMixin, BaseEstimator), methods)()
+    own.estimator = StandIn()
     return own
 
 

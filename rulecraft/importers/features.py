@@ -80,10 +80,11 @@ Feature = Measured | Coded
 
 @frozen(eq=False)
 class Inputs:
-    """What one step of a pipeline hands to the next."""
+    """What one step of a pipeline hands to the next. `is_array` says that it is surely no frame."""
 
     features: Sequence[Feature]
     sparse: bool = False
+    is_array: bool = False
 
 
 def rounded(dtype: DType, numbers: Any) -> Any:

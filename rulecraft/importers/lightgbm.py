@@ -11,7 +11,16 @@ import numpy as np
 
 from rulecraft.errors import RulecraftError
 from rulecraft.importers import foreign
-from rulecraft.importers.features import Feature, Inputs, Measured, numbered, self_coded, stepped
+from rulecraft.importers.features import (
+    Feature,
+    Inputs,
+    Measured,
+    common_type,
+    numbered,
+    self_coded,
+    stepped,
+    to_float32,
+)
 from rulecraft.importers.foreign import ForeignModel, ForeignSplit, ForeignTree
 from rulecraft.model.combination import Link, Sum
 from rulecraft.support.arrays import Array
@@ -135,12 +144,14 @@ def _tree(fields: Block, scale: float) -> ForeignTree:
 
 def _prepared(ranges: Sequence[str], tail: str, inputs: Inputs) -> list[Feature]:
     categories = _frame_categories(tail, ranges, inputs.features)
+    narrows = inputs.is_array and common_type(inputs.features).kind in "iu"
 
     def prepare(i: int, feature: Feature, seen: str) -> Feature:
         if i in categories:
             return numbered(feature, categories[i], unknown=nan)
         if _is_categorical(seen):
             return self_coded(feature, [code for code in map(int, seen.split(":")) if code >= 0])
+        feature = stepped(feature, to_float32) if narrows else feature
         return feature if inputs.sparse else stepped(feature, _flushed_to_zero)
 
     return [prepare(i, *pair) for i, pair in enumerate(zip(inputs.features, ranges, strict=True))]

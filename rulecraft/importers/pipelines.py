@@ -82,7 +82,7 @@ def _as_handed_on(step: Any, inputs: Inputs) -> Inputs:
     gives_array = chosen.get("transform", get_config()["transform_output"]) == "default"
     if not gives_array or all(feature.dtype is None for feature in inputs.features):
         return inputs
-    return evolve(inputs, features=typed(inputs.features, common_type(inputs.features)))
+    return Inputs(typed(inputs.features, common_type(inputs.features)), inputs.sparse, True)
 
 
 def _by_columns(transformer: Any, inputs: Inputs) -> Inputs:

@@ -63,7 +63,9 @@ def sample_of(data: Any, own: Sequence[str], given: Sequence[str] | None) -> Sam
         _feature(table, name, rows[key] if frame else None)
         for name, key in zip(names, own, strict=True)
     ]
-    return Sample(names, rows, table, Inputs(features, sparse))
+    return Sample(
+        names, rows, table, Inputs(features, sparse, sparse or isinstance(data, np.ndarray))
+    )
 
 
 def _of_sparse(matrix: Any) -> Table:

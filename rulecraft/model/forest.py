@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from rulecraft.errors import RulecraftError
 from rulecraft.model.arithmetic import Arithmetic
-from rulecraft.model.combination import MEAN, Combination, Sum
+from rulecraft.model.combination import MEAN, Calibrated, Combination, Sum
 from rulecraft.model.limits import MAX_TREES
 from rulecraft.model.schema import Column, Label, Schema, are_floats, as_tuple
 from rulecraft.model.scorecard import Scorecard
@@ -43,9 +43,9 @@ class Forest:
             raise RulecraftError("A tree's schema differs from its forest's.")
 
     @property
-    def boosting(self) -> Sum | None:
+    def boosting(self) -> Sum | Calibrated | None:
         """The link and base scores of a boosted forest; None for a mean of trees."""
-        return self.combination if isinstance(self.combination, Sum) else None
+        return self.combination if isinstance(self.combination, Sum | Calibrated) else None
 
     @property
     def classes(self) -> tuple[Label, ...]:

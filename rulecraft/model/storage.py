@@ -71,7 +71,7 @@ def to_json(model: Model) -> str:
     head |= {"target": schema.target, "classes": schema.classes, "costs": schema.costs}
     head |= asdict(schema, filter=lambda f, value: f.name in _ADDED and value is not f.default)
     if isinstance(model, Forest):
-        head["boosting"] = asdict(model.combination) or None
+        head["boosting"] = model.boosting and asdict(model.boosting)
         head["oob_score"] = model.oob_score
     trees = (_block(map(_encode, _node_records(tree)), "  ") for tree in model.trees)
     fields = [

@@ -105,6 +105,12 @@ def test_tiny_values_are_read_as_zero():
     assert_matches(make("regression").fit(values, values[:, 0]).booster_, None, rows)
 
 
+def test_an_array_of_integers_is_narrowed_to_float32():
+    rows = 2**30 + np.arange(2000).reshape(-1, 1)
+    estimator = make("regression").fit(rows, rows[:, 0] % 2**30)
+    assert_same_answers(rc.from_model(estimator, data=rows), estimator, rows)
+
+
 def test_even_odds_give_the_first_class():
     rows, labels = np.repeat([[0.0], [1.0]], 60, axis=0), [0, 0, 1] * 20 + [0, 1] * 30
     estimator = make("binary", n_estimators=30, learning_rate=1).fit(rows, labels)

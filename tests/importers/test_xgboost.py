@@ -41,6 +41,7 @@ def fit(task, table=None, **options):
         ("multiclass", {}),
         ("multiclass", {"objective": "multi:softmax"}),
         ("regression", {"gamma": 1e12}),
+        ("regression", {"objective": "count:poisson", "base_score": 200}),
         ("regression", {"objective": "reg:quantileerror", "quantile_alpha": 0.3}),
         *(
             ("regression", {"objective": name})
@@ -51,7 +52,6 @@ def fit(task, table=None, **options):
                 "reg:gamma",
                 "reg:pseudohubererror",
                 "reg:tweedie",
-                "count:poisson",
                 "survival:cox",
             ]
         ),
