@@ -71,10 +71,10 @@ def _forest_sql(forest: Forest, cases: Cases, output: Computed) -> str:
     voting = isinstance(output, Prediction) and bool(forest.classes)
     repeats = bool(forest.schema.costs) if voting else adds and len(scores) > 1
     curves = forest.combination.curves if isinstance(forest.combination, Calibrated) else ()
-    has_ramps = any(isinstance(curve, Isotonic) for curve in curves)
-    if (repeats or has_ramps) and dialect.binding:
+    n_ramps = max((len(each.ramps) for each in curves if isinstance(each, Isotonic)), default=0)
+    if (repeats or n_ramps > 1) and dialect.binding:
         return _bound(dialect.binding, Namer(forest), scores, answer)
-    if has_ramps:
+    if n_ramps > _MOST_CLASSES_REPEATED:
         raise RulecraftError(
             f"In {dialect.title} one expression would repeat every tree for each step of the "
             "isotonic calibration. Use to_sql_query."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
-from toolz import concat, isdistinct
+from toolz import concat, isdistinct, memoize
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.sql import spelling
@@ -179,6 +179,7 @@ def _forest_stages(forest: Forest, cases: Cases, names: OutputNames, namer: Name
         stages.append((title, dict(zip(aliases, terms, strict=True))))
         return [quote(alias, dialect) for alias in aliases]
 
+    @memoize(key=lambda arguments, _: repr(arguments))  # type: ignore[untyped-decorator]
     def share(what: str, terms: Sequence[str]) -> list[str]:
         by_class = len(terms) == len(forest.classes) and forest.combination.link != "calibrated"
         about = forest.classes if by_class else [None] * len(terms)

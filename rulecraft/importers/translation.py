@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby as runs_of
-from math import inf, isnan
+from math import inf, isfinite, isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,7 @@ class Fork:
 
 # Most tests become one question. One that picks out the middle of a column's range takes several.
 Routing = Exit | Fork
+_EXITS = Exit(0), Exit(1)
 
 
 class _Span(NamedTuple):
@@ -75,7 +76,7 @@ def _child(test: ForeignTest, number: float) -> int:
 
 
 def _fork(question: Question, first: int, second: int) -> Fork:
-    return Fork(question, (Exit(first), Exit(second)))
+    return Fork(question, (_EXITS[first], _EXITS[second]))
 
 
 def _by_presence(name: str, present: int, missing: int) -> Routing:
@@ -96,12 +97,17 @@ def _by_number(
     pieces = list(zip(*(each[kept].tolist() for each in facts), strict=True))
     crossings = feature.crossings(np.array([cut.at_most for cut in cuts]))[:, kept].tolist()
     for cut, edges in zip(cuts, crossings, strict=True):
+        missing = _child(cut, feature.missing)
+        if len(edges) == 1 and isfinite(edges[0]):  # by far the most usual, so it is kept quick
+            first = _child(cut, pieces[0][1])
+            yield _fork(Threshold(feature.name, edges[0], int(missing != first)), first, 1 - first)
+            continue
         spans = []
         for edge, (high, at_low, at_high, gap) in zip(edges, pieces, strict=True):
             if not isnan(edge):
                 spans.append(_Span(edge, _child(cut, at_low)))
             spans.append(_Span(high, _child(cut, at_high), gap))
-        yield _by_spans(feature.name, spans, _child(cut, feature.missing))
+        yield _by_spans(feature.name, spans, missing)
 
 
 def _by_bin(test: ForeignTest, feature: Coded) -> Routing:

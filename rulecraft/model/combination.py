@@ -169,10 +169,10 @@ class Calibrated:
         zero, one = using.number(0.0), using.number(1.0)
         if self.of_probability:
             raw = [falling_logistic(using.subtract(zero, score), using) for score in scores]
-            scores = using.share("uncalibrated", raw)
+            scores = using.share("raw_estimate", raw)
         each = [curve.at(score, using) for curve, score in zip(self.curves, scores, strict=True)]
         mean = using.divide(total(each, using), using.number(len(each)))
-        (second,) = using.share("calibrated", [mean])
+        (second,) = using.share("estimate", [mean])
         return [using.subtract(one, second), second]
 
     def merits(self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:

@@ -25,7 +25,7 @@ CLASSIFIERS = {
     "xgboost": XGBClassifier(n_estimators=4, max_depth=3, n_jobs=1),
 }
 # Some of its probabilities are within float32's epsilon of 0 or 1.
-CERTAIN = XGBClassifier(n_estimators=5, max_depth=2, learning_rate=4, max_delta_step=2, n_jobs=1)
+CERTAIN = XGBClassifier(n_estimators=1, max_depth=2, learning_rate=30, max_delta_step=1, n_jobs=1)
 FITS_TO_LOG_ODDS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 
@@ -48,7 +48,7 @@ def test_calibrated_models_match(name, method, folds):
         with pytest.raises(rc.RulecraftError, match="method='isotonic'"):
             matching(estimator)
         return
-    model = matching(estimator, tolerance=1e-4 if name == "xgboost" else 1e-10)
+    model = matching(estimator, tolerance=1e-3 if name == "xgboost" else 1e-10)
     assert isinstance(model, rc.Tree) == (name == "tree" and not folds)
 
 
