@@ -28,6 +28,7 @@ from rulecraft.learn.measures import information_gain as information_gain
 from rulecraft.learn.prune.curve import size_curve as size_curve
 from rulecraft.learn.prune.methods import prune as prune
 from rulecraft.learn.prune.methods import pruning_path as pruning_path
+from rulecraft.learn.scorecard.fit import scorecard as scorecard
 from rulecraft.model.building import build as build
 from rulecraft.model.building import when as when
 from rulecraft.model.conditions import Among as Among
@@ -57,7 +58,10 @@ from rulecraft.model.storage import load as load
 from rulecraft.model.storage import save as save
 from rulecraft.model.tree import Tree as Tree
 from rulecraft.proof.verify import verify as verify
+from rulecraft.review.cutoff import set_cutoff as set_cutoff
 from rulecraft.review.diff import diff as diff
+from rulecraft.review.edit.cards import AddRule as AddRule
+from rulecraft.review.edit.cards import DropRule as DropRule
 from rulecraft.review.edit.changes import Collapse as Collapse
 from rulecraft.review.edit.changes import ForceSplit as ForceSplit
 from rulecraft.review.edit.changes import MoveThreshold as MoveThreshold
@@ -72,3 +76,4 @@ from rulecraft.review.rules import rules as rules
 from rulecraft.scoring.predict import predict as predict
 from rulecraft.scoring.predict import predict_proba as predict_proba
 from rulecraft.scoring.predict import rule_id as rule_id
+from rulecraft.scoring.reasons import reasons as reasons

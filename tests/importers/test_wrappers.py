@@ -96,6 +96,15 @@ def test_curves_are_saved_and_exported(estimator, tmp_path):
     assert rc.verify(model, targets=["python", "sqlite", "duckdb"])
 
 
+def test_a_calibrated_model_is_explained_by_the_mean_of_its_scores():
+    estimator = CalibratedClassifierCV(CLASSIFIERS["forest"], method="isotonic", cv=2)
+    model, row = matching(estimator), credit("binary")[0].fillna(0)[:1]
+    shares = [fold.estimator.predict_proba(row)[0, 1] for fold in estimator.calibrated_classifiers_]
+    explanation = rc.explain(model, row)
+    assert "score of 1 before calibration" in str(explanation)
+    assert f"{np.mean(shares):+.4f}" in str(explanation)
+
+
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_threshold_classifiers_match(name):
     matching(TunedThresholdClassifierCV(CLASSIFIERS[name], cv=2, thresholds=9), tolerance=1e-6)
