@@ -30,7 +30,8 @@ from rulecraft.model.stats import Counts, Moments, merged, no_rows
 from rulecraft.model.tree import Tree, explicit_ids
 
 KINDS = get_args(Kind)
-LINKS = get_args(Link)
+# Only imports make "expm1", and their tests export it.
+LINKS = tuple(link for link in get_args(Link) if link != "expm1")
 FOREST_STYLES = ("mean", "costs", "numbers", *LINKS)
 
 NAMES = (

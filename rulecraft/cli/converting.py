@@ -110,7 +110,7 @@ def convert(
         "An input column's name, in place of the saved one. Give one for each, in order."
     ),
     target: str | None = flag("The name of the column that it predicts."),
-    data: str | None = flag("A sample of its input, to take types from and to check on.", "FILE"),
+    data: str | None = flag("A sample of its input, to take types from and to check on.", "DATA"),
 ) -> None:
     """Turn a LightGBM or XGBoost model file into a rulecraft model that gives the same answers.
 

@@ -113,6 +113,8 @@ class Scorecard:
 def _fault(card: Scorecard) -> str | None:
     if not isinstance(card.schema, Schema) or not isinstance(card.combination, Sum):
         return "A scorecard needs a Schema, and a Sum with its link and starting scores."
+    if card.combination.link == "expm1":
+        return "A scorecard cannot have the expm1 link. Use exp."
     card.combination.member_schema(card.schema)  # refuses a link that does not fit
     if not are_floats([card.shrinkage], 0):
         return "A scorecard's shrinkage must be a float, 0 or more."

@@ -3,7 +3,7 @@ from statistics import fmean, stdev
 
 import pytest
 from scipy import stats
-from sklearn.ensemble import HistGradientBoostingClassifier
+from xgboost import XGBClassifier
 
 import rulecraft as rc
 from rulecraft.review.drift import psi_terms
@@ -102,7 +102,7 @@ def test_a_forest_lists_each_tree(seed):
 
 def test_a_model_without_counts_shows_none():
     rows, labels = [[i] for i in range(60)], [i > 30 for i in range(60)]
-    model = rc.from_model(HistGradientBoostingClassifier(max_iter=2).fit(rows, labels))
+    model = rc.from_model(XGBClassifier(n_estimators=2).fit(rows, labels))
     assert set(rc.rules(model)["rows"]) == {None}
     drift = rc.rules(model, rows).drift
     assert drift.psi is None

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 from sklearn.datasets import load_diabetes, load_wine
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from xgboost import XGBRegressor
 
 import rulecraft as rc
 from tests.random_models import random_model
@@ -86,7 +86,7 @@ def test_shuffling_measures_the_rise_in_error():
 
 def test_a_model_without_counts_is_ranked_by_shuffling():
     rows = np.random.default_rng(0).random((200, 3))
-    model = rc.from_model(HistGradientBoostingRegressor(max_iter=5).fit(rows, rows[:, 2]))
+    model = rc.from_model(XGBRegressor(n_estimators=5).fit(rows, rows[:, 2]))
     assert set(rc.importances(model)["importance"]) == {None}
     assert rc.importances(model, rows, rows[:, 2])["column"][0] == "x2"
 
