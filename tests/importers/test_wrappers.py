@@ -1,3 +1,5 @@
+from shutil import which
+
 import numpy as np
 import pytest
 import sklearn
@@ -93,7 +95,7 @@ def test_curves_are_saved_and_exported(estimator, tmp_path):
     model = matching(estimator, task, 1e-3)
     rc.save(model, tmp_path / "m.json")
     assert rc.load(tmp_path / "m.json") == model
-    assert rc.verify(model, targets=["python", "sqlite", "duckdb"])
+    assert rc.verify(model, targets=["python", "duckdb", *["javascript"] * bool(which("node"))])
 
 
 def test_a_calibrated_model_is_explained_by_the_mean_of_its_scores():

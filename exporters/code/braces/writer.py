@@ -223,7 +223,7 @@ class BraceWriter(Writer):
         return self.name(variable, "number", self.helper("limited_exp", power))
 
     def maximum(self, variable: str, terms: Sequence[str]) -> Lines:
-        lines, array, place = self._largest("terms", terms)
+        lines, array, place = self._largest(self.identifier(f"{variable}_terms"), terms)
         return lines + self.name(variable, "number", self.item(array, place))
 
     def either(self, test: str, then: str, otherwise: str) -> str:
