@@ -12,6 +12,8 @@ from rulecraft.exporters.sql.names import Namer, check_distinct
 from rulecraft.exporters.sql.reading import guarded
 from rulecraft.exporters.sql.sums import Share, arithmetic
 from rulecraft.model import outputs
+from rulecraft.model.combination import Calibrated
+from rulecraft.model.curves import Isotonic
 from rulecraft.model.forest import Ensemble, Model, pick_tree, scores_of
 from rulecraft.model.outputs import Computed, OutputName, Prediction, Probability, RuleId
 from rulecraft.model.schema import Label
@@ -78,8 +80,15 @@ def _sum_sql(model: Ensemble, cases: Cases, output: Computed) -> str:
         scores = scores_of(model, leaf_value, arithmetic(dialect))
     voting = isinstance(output, Prediction) and bool(model.classes)
     repeats = bool(model.schema.costs) if voting else adds and len(scores) > 1
-    if repeats and dialect.binding:
+    curves = model.combination.curves if isinstance(model.combination, Calibrated) else ()
+    n_ramps = max((len(each.ramps) for each in curves if isinstance(each, Isotonic)), default=0)
+    if (repeats or n_ramps > 1) and dialect.binding:
         return _bound(dialect.binding, Namer(model), scores, answer)
+    if n_ramps > _MOST_CLASSES_REPEATED:
+        raise RulecraftError(
+            f"In {dialect.title} one expression would repeat every tree for each step of the "
+            "isotonic calibration. Use to_sql_query."
+        )
     if repeats and len(scores) > _MOST_CLASSES_REPEATED:
         raise RulecraftError(
             f"In {dialect.title} one expression would repeat every rule for each of "
