@@ -6,12 +6,16 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+from attrs import evolve, frozen
 from toolz import concat
 
 from rulecraft.data.targets import Target
+from rulecraft.learn.loss import Loss
 from rulecraft.learn.prune.validation import FOLDS, best_step, fold_count
 from rulecraft.learn.scorecard.points import ragged, ridge_for, scores_of
 from rulecraft.learn.scorecard.problem import Problem
+from rulecraft.learn.scorecard.rules import BinnedRows
+from rulecraft.learn.scorecard.search import CardDraft, grown, pruned
 from rulecraft.learn.summaries import Summary
 from rulecraft.model.scorecard import USUAL_SHRINKAGE
 from rulecraft.support.arrays import NO_FLOATS, Floats, Mask
