@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from attrs import evolve
 from toolz import groupby
@@ -98,17 +99,19 @@ def _sum_stages(
         stages.append((title, dict(zip(aliases, terms, strict=True))))
         return [quote(alias, dialect) for alias in aliases]
 
-    def share(what: str, terms: Sequence[str]) -> list[str]:
-        about = model.classes if len(terms) > 1 else [None]
+    @cache  # the label and the probabilities may need the same terms
+    def share(what: str, terms: tuple[str, ...]) -> list[str]:
+        by_class = len(terms) > 1 and model.combination.link != "calibrated"
+        about = model.classes if by_class else [None] * len(terms)
         return add(f"{what}s", [namer.fresh(what, each) for each in about], terms)
 
-    using, answers = arithmetic(dialect, share), {}
+    using, answers = arithmetic(dialect, lambda what, terms: share(what, tuple(terms))), {}
     sums = scores_of(model, leaf, using)
     value_names = names.probabilities or (names.prediction,)
     if model.combination.link == "identity":
         scores = add("scores", value_names, sums)
     else:
-        scores = share("score", sums)
+        scores = share("score", tuple(sums))
         answers = dict(zip(value_names, model.combination.values(scores, using), strict=True))
     if model.classes:
         answers = {names.prediction: Prediction().of_scores(model, scores, using)[0]} | answers

@@ -8,7 +8,7 @@ from attrs import evolve, field, frozen
 
 from rulecraft.errors import RulecraftError
 from rulecraft.model.arithmetic import FLOATS, Arithmetic
-from rulecraft.model.combination import MEAN, Combination, Sum
+from rulecraft.model.combination import MEAN, Calibrated, Combination, Sum
 from rulecraft.model.events import counts_of, event_among
 from rulecraft.model.fingerprint import fingerprint
 from rulecraft.model.history import Operation
@@ -47,9 +47,9 @@ class Forest:
             raise RulecraftError("A tree's schema differs from its forest's.")
 
     @property
-    def boosting(self) -> Sum | None:
+    def boosting(self) -> Sum | Calibrated | None:
         """The link and base scores of a boosted forest; None for a mean of trees."""
-        return self.combination if isinstance(self.combination, Sum) else None
+        return self.combination if isinstance(self.combination, Sum | Calibrated) else None
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -91,6 +91,8 @@ def _start(forest: Forest, k: int) -> float:
     scores = scores_of(forest, lambda i, part: forest.trees[i].root.value[part], FLOATS)
     if forest.boosting and forest.boosting.link == "logistic":
         return float(scores[0] if k == forest.boosting.odds_of else -scores[0])
+    if forest.combination.link == "calibrated":
+        return fmean(scores) if k else -fmean(scores)
     others = scores[:k] + scores[k + 1 :] if forest.boosting else []
     return float(scores[k] - (fmean(others) if others else 0))
 
@@ -100,6 +102,8 @@ def _measure(forest: Forest, k: int) -> str:
     return {
         "identity": f"the probability of {label}" if label else "the prediction",
         "exp": "the log of the prediction",
+        "expm1": "the log of 1 plus the prediction",
+        "calibrated": f"the score of {label} before calibration",
         "logistic": f"the log odds of {label}",
         "softmax": f"the score of {label} over the mean of the other classes'",
     }[forest.combination.link]

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from scipy.sparse import csr_matrix
 
 import rulecraft as rc
 from rulecraft.importers import ubjson
 from tests.importers.comparison import (
     TEXT,
+    XGBOOST_KEEPS_CATEGORIES,
     assert_same_answers,
     assert_same_leaves,
     credit,
@@ -16,10 +18,12 @@ from tests.importers.comparison import (
 )
 
 FLOAT32 = 1e-6
+CATEGORIES = "category" if XGBOOST_KEEPS_CATEGORIES else None
+needs_categories = pytest.mark.skipif(not CATEGORIES, reason="this XGBoost keeps no categories")
 
 
 def fit(task, table=None, **options):
-    default, target = credit(task, text="category")
+    default, target = credit(task, text=CATEGORIES)
     table = default if table is None else table
     kind = xgboost.XGBRegressor if task == "regression" else xgboost.XGBClassifier
     estimator = kind(**{"n_estimators": 6, "n_jobs": 1, "enable_categorical": True} | options)
@@ -37,6 +41,7 @@ def fit(task, table=None, **options):
         ("multiclass", {}),
         ("multiclass", {"objective": "multi:softmax"}),
         ("regression", {"gamma": 1e12}),
+        ("regression", {"objective": "count:poisson", "base_score": 200}),
         ("regression", {"objective": "reg:quantileerror", "quantile_alpha": 0.3}),
         *(
             ("regression", {"objective": name})
@@ -47,7 +52,6 @@ def fit(task, table=None, **options):
                 "reg:gamma",
                 "reg:pseudohubererror",
                 "reg:tweedie",
-                "count:poisson",
                 "survival:cox",
             ]
         ),
@@ -100,6 +104,7 @@ def test_integer_codes_are_categories():
     assert_same_answers(rc.from_model(estimator), estimator, rows, FLOAT32)
 
 
+@needs_categories
 @pytest.mark.parametrize("values", [["tram", "red, dark", "", "Red"], [70, -5, 2**40, 3]])
 def test_a_frames_categories_are_kept(values):
     table = pd.DataFrame({"kind": pd.Categorical(values * 10, categories=values)})
@@ -109,6 +114,7 @@ def test_a_frames_categories_are_kept(values):
     assert_same_answers(rc.from_model(estimator), estimator, table, FLOAT32)
 
 
+@needs_categories
 def test_categories_beyond_ascii_are_right_or_refused():
     table = pd.DataFrame({"kind": pd.Categorical(["été", "red", "ünï", "日本"] * 10)})
     estimator = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True)
@@ -128,10 +134,12 @@ def test_codes_are_not_mistaken_for_the_categories_that_an_old_file_lost(tmp_pat
         .get_booster()
     )
     document = json.loads(booster.save_raw("json"))
-    del document["learner"]["gradient_booster"]["model"]["cats"]
+    document["learner"]["gradient_booster"]["model"].pop("cats", None)
     (tmp_path / "old.json").write_text(json.dumps(document))
     with pytest.raises(rc.RulecraftError, match="lacks the categories"):
         rc.from_model(tmp_path / "old.json")
+    model = rc.from_model(tmp_path / "old.json", data=table)
+    np.testing.assert_allclose(rc.predict(model, table), booster.inplace_predict(table), FLOAT32)
 
 
 def test_even_odds_give_the_first_class():
@@ -153,7 +161,7 @@ def test_a_score_too_small_to_move_a_float32_probability(tmp_path, score):
 
 @pytest.mark.parametrize("suffix", ["json", "ubj"])
 def test_after_early_stopping_a_file_answers_as_what_saved_it(tmp_path, suffix):
-    table, target = credit("regression", text="category")
+    table, target = credit("regression", text=CATEGORIES)
     estimator = xgboost.XGBRegressor(
         learning_rate=0.9, early_stopping_rounds=3, enable_categorical=True
     )
@@ -169,6 +177,41 @@ def test_after_early_stopping_a_file_answers_as_what_saved_it(tmp_path, suffix):
     assert len(rc.from_model(estimator).trees) + 3 == len(rc.from_model(booster).trees)
 
 
+@pytest.mark.parametrize(
+    ("code", "dtype"), [(-999, float), (-99.9, float), (-99.9, "f4"), (0, float)]
+)
+def test_a_missing_value_is_a_code_of_its_columns(tmp_path, code, dtype):
+    table = credit("regression")[0].fillna(code).astype(dtype)
+    estimator, _ = fit("regression", table, missing=code)
+    model = rc.from_model(estimator)
+    assert_same_leaves(model, table, estimator.apply(table))
+    estimator.save_model(tmp_path / "x.json")
+    assert rc.from_model(tmp_path / "x.json", missing=code) == model
+    assert rc.from_model(estimator.get_booster(), missing=code) == model
+
+
+def test_a_file_of_version_1_7_records_its_missing_value(tmp_path):
+    estimator, _ = fit("binary", credit("binary")[0].fillna(-999), missing=-999)
+    document = json.loads(estimator.get_booster().save_raw("json"))
+    document["learner"]["attributes"]["scikit_learn"] = json.dumps({"missing": -999})
+    (tmp_path / "x.json").write_text(json.dumps(document))
+    assert rc.from_model(tmp_path / "x.json") == rc.from_model(estimator)
+
+
+def test_a_model_fitted_on_a_sparse_matrix():
+    dense = credit("binary")[0].fillna(0).clip(lower=0).to_numpy()
+    estimator, sparse = fit("binary", csr_matrix(dense))
+    for options in {"data": sparse}, {"missing": 0}, {"missing": 0, "data": dense}:
+        model = rc.from_model(estimator, **options)
+        assert_same_leaves(model, dense, estimator.apply(sparse))
+
+
+def test_a_threshold_at_a_value_is_read_as_less_than_it():
+    table = pd.DataFrame({"kids": [2, 3]})
+    estimator = xgboost.XGBRegressor(n_estimators=1, tree_method="hist").fit(table, [0, 9])
+    assert rc.rules(rc.from_model(estimator))["conditions"][0].startswith("kids < 3")
+
+
 def test_binary_json_reads_as_text_json_does():
     booster = fit("binary")[0].get_booster()
     as_float32 = json.loads(booster.save_raw("json"), parse_float=lambda x: float(np.float32(x)))
@@ -179,7 +222,6 @@ def test_binary_json_reads_as_text_json_does():
 @pytest.mark.parametrize(
     ("task", "options", "fault"),
     [
-        ("regression", {"missing": 0}, "missing=0"),
         ("regression", {"booster": "gblinear"}, "gblinear"),
         ("regression", {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}, "outputs"),
         ("multiclass", {"multi_strategy": "multi_output_tree"}, "multi_output_tree"),
