@@ -1,5 +1,6 @@
 """A scorecard as an SVG picture: a line for each rule, with a bar for its points."""
 
+import re
 from collections.abc import Iterator, Sequence
 from html import escape
 
@@ -23,20 +24,14 @@ from rulecraft.model.points import describe_label, describe_score, points_format
 from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.text import describe_all, describe_support, show_value
 
-_LINE_LENGTH, _MOST_LINES = 46, 6
+_LINE_LENGTH, _MOST_LINES = 46, 3
 _GAP, _BAR = 14, 12
 _UP, _DOWN = class_colour(0), class_colour(1)
 
 
 def card_svg(card: Scorecard) -> Svg:
     base, spec = card.combination.base, points_format(card)
-    lines = [
-        ["start"],
-        *(
-            wrapped(briefly(r.conditions, card.schema), _LINE_LENGTH, _MOST_LINES)
-            for r in card.rules
-        ),
-    ]
+    lines = [["start"], *(_lines(card, rule) for rule in card.rules)]
     points = [base, *(rule.points for rule in card.rules)]
     words_x = (
         MARGIN + width_of(f"rule {max((rule.id for rule in card.rules), default=1)}", SMALL) + _GAP
@@ -80,9 +75,16 @@ def card_svg(card: Scorecard) -> Svg:
         parts.append(f"{opening}{''.join(row)}</g>")
         top += 10 + LINE * max(len(words), sum(map(bool, facts)))
     footer = f"Add the points of every rule that a row meets. {describe_label(card)}"
-    for line in wrapped(footer, int((right - MARGIN) / 6.5), _MOST_LINES):
+    for line in wrapped(footer, int((right - MARGIN) / 5.5), 2 * _MOST_LINES):
         parts.append(note(MARGIN, top := top + LINE, line))
     return sheet(f"Scorecard for {describe_score(card)}", right + MARGIN, top + MARGIN, parts)
+
+
+def _lines(card: Scorecard, rule: CardRule) -> list[str]:
+    """A long rule has a line for each condition."""
+    whole = briefly(rule.conditions, card.schema)
+    parts = re.split(" (?=and )", whole) if len(whole) > _LINE_LENGTH else [whole]
+    return [line for part in parts for line in wrapped(part, _LINE_LENGTH, _MOST_LINES)]
 
 
 def _notes(card: Scorecard, rule: CardRule | None) -> list[str]:

@@ -11,7 +11,6 @@ from rulecraft.model.text import (
     describe_all,
     describe_cutoff,
     event_table,
-    show_estimate,
     show_name,
     show_value,
 )
@@ -36,7 +35,7 @@ def describe_label(card: Scorecard) -> str:
         return f"The prediction is {'exp(total)' if scores.link == 'exp' else 'the total'}."
     if schema.cutoff is not None and scores.link == "logistic":
         own = schema.positive == card.classes[scores.odds_of]
-        edge = show_estimate(log_odds(schema.cutoff) * (1 if own else -1) + 0.0)
+        edge = format(log_odds(schema.cutoff) * (1 if own else -1), "z.6g")
         return f"{describe_cutoff(schema)[:-1]}: a total {'above' if own else 'below'} {edge}."
     if schema.cutoff is not None or schema.costs:
         return describe_cutoff(schema) or "The label is the one of least expected cost."
