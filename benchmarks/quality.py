@@ -233,9 +233,7 @@ def rare_events():
     def auc(contend, some):
         return np.mean([roc_auc_score(fold.truth[:, 1], contend(fold)[0][:, 1]) for fold in some])
 
-    print(
-        f"\n{'AUC on rare events':24}{'ours':>8}{'scikit-learn, the best of 8, 16 and 32 leaves':>48}"
-    )
+    print(f"\nAUC on rare events: ours, and the best of scikit-learn's {SIZES[1:]} leaves")
     for table in RARE_EVENTS:
         some, limits = list(folds([table])), {"criterion": "entropy", "min_samples_leaf": 20}
         best = max(auc(scikit_learn(max_leaf_nodes=k, **limits), some) for k in SIZES[1:])

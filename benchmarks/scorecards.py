@@ -1,7 +1,8 @@
 """Scorecards on the twelve tables of the quality benchmark, beside FIGS, ruleboost and LightGBM.
 
 Run `python -m benchmarks.scorecards [--chart FILE.svg]` for skill, or with `--speed` for time.
-It needs imodels and ruleboost, which pins an older numba.
+It needs imodels, six and ruleboost, which between them ask for Python 3.12 or later,
+scikit-learn below 1.10 and an older numba.
 """
 
 import sys
@@ -108,9 +109,7 @@ def skill(every):
         print(f"{name:24}" + "".join(f"{each:8.4f}" for each in skills))
     plain, booster = scores(card(), every), scores(boosted, every)
     print(f"With no options: {plain.skill.mean():.4f}, with {plain.leaves.mean():.0f} rules")
-    print(
-        f"LightGBM: {booster.skill.mean():.4f}, with a median of {booster.leaves.median():,.0f} leaves"
-    )
+    print(f"LightGBM: {booster.skill.mean():.4f}, with {booster.leaves.median():,.0f} leaves")
     return curves, booster
 
 

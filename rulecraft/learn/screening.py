@@ -27,10 +27,12 @@ _DISTINCT_SHARE = 0.9
 # In a small table every category has few rows, so one with this share of them is never rare.
 _RARE_SHARE = 0.02
 _NOTED_SHARE = 0.2
-_ID = re.compile(r"(?i:(.*[\W_])?(id|key)|id[\W_].*|(row|idx|obs|case|record|user)id)|.*[a-z]I[dD]")
+_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|key|nr)|id[\W_].*|(row|idx|obs|case|record|user)id)|.*[a-z]I[dD]"
+)
 # The names of counters, and those that pandas, R, DuckDB and files give a saved index.
 _COUNTER = re.compile(
-    r"(?i:(.*[\W_])?(no|nr|num|number|idx)\.?|index|row|rowname?s|row.names|obs|case|serial|#)"
+    r"(?i:(.*[\W_])?(no|num|number|idx)\.?|index|row|rowname?s|row.names|obs|case|serial|#)"
     r"|Unnamed: \d+(\.\d+)?|column ?0*[01]|level_0|_c0|__index_level_0__|\.\.\.1|X|"
 )
 _NUMERAL = re.compile(r"\s*[-+]?(0|[1-9][\d,]*)(\.\d+)?\s*")

@@ -98,6 +98,17 @@ def test_numbers_held_as_text_are_pointed_out(held, credit):
         rc.fit(held(credit.astype({"Age": str})), "Status", max_depth=1)
 
 
+@pytest.mark.parametrize("time", ["", " 08:30:00", "T23:30:00+05:00"])
+def test_iso_dates_that_pandas_left_as_text_are_dates(tmp_path, time):
+    days = pd.date_range("2021-01-01", periods=120).strftime("%Y-%m-%d") + time
+    pd.DataFrame({"day": days, "late": np.arange(120) > 70}).to_csv(
+        path := tmp_path / "t.csv", index=False
+    )
+    tree = rc.fit(frame := pd.read_csv(path), "late")
+    assert tree.root == rc.fit(path, "late").root
+    assert rc.verify(tree, frame, targets=["python", "sqlite", "duckdb"])
+
+
 @pytest.mark.parametrize(("count", "reading"), [(10, "read as classes"), (11, "read as amounts")])
 def test_a_few_whole_numbers_raise_a_doubt_that_task_settles(held, count, reading):
     table = held({"x": np.arange(220.0), "y": np.arange(220) * count // 220})

@@ -42,10 +42,14 @@ def screened(
 def _is_numeric_id(rows: Relation, field: Field, settings: Settings) -> bool:
     if not (field.is_numeric and may_be_id(field.name, settings)) or field.has_missing:
         return False
-    fractions = f"count(CASE WHEN {field.number} <> floor({field.number}) THEN 1 END)"
-    if field.family == "real" and rows.select([fractions])[0]:
+    if not _is_whole(rows, field):
         return False
     return is_numeric_id(field.name, rows.count_distinct([field.number], rows.size)[0], rows.size)
+
+
+def _is_whole(rows: Relation, field: Field) -> bool:
+    fractions = f"count(CASE WHEN {field.number} <> floor({field.number}) THEN 1 END)"
+    return field.family != "real" or not rows.select([fractions])[0]
 
 
 def frequency_table(schema: Schema, scanner: Scanner) -> MemorySource | None:
@@ -54,7 +58,7 @@ def frequency_table(schema: Schema, scanner: Scanner) -> MemorySource | None:
     Folds must part the cases of one row, which is done in memory.
     """
     rows, response = scanner.rows, scanner.response
-    if response.weights is None or rows.size > SAMPLE_ROWS:
+    if not response.weights or rows.size > SAMPLE_ROWS or not _is_whole(rows, response.weights):
         return None
     fields = [*(each.field for each in scanner.features), response.target, response.weights]
     columns = [*schema.columns, Column("", "category", schema.classes), Column("", "number")]

@@ -1,19 +1,23 @@
 """Looking over columns in memory for those that cannot generalise."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from attrs import evolve
 
+from rulecraft.data.conform import conform_series
 from rulecraft.data.table import Series, recode
 from rulecraft.data.targets import (
     Target,
     column_name,
 )
-from rulecraft.errors import warn
+from rulecraft.errors import RulecraftError, warn
 from rulecraft.learn.features import listed
 from rulecraft.learn.screening import (
+    FEW_ROWS,
     is_numeric_id,
     is_text_id,
     leave_out_target,
@@ -23,11 +27,18 @@ from rulecraft.learn.screening import (
     rare_categories,
 )
 from rulecraft.learn.settings import Settings
+from rulecraft.model.schema import Column, Kind
 from rulecraft.model.spellings import holds_text
 from rulecraft.support.arrays import Array, Floats
 from rulecraft.support.options import as_typed
 
 _GLANCE = slice(100)
+_DAY, _TIME = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
+_ISO: dict[Kind, re.Pattern[str]] = {
+    "date": re.compile(_DAY),
+    "timestamp": re.compile(_DAY + _TIME),
+    "zoned": re.compile(rf"{_DAY}{_TIME}(Z|[-+]\d\d:\d\d)"),
+}
 
 
 def without_roles(
@@ -48,6 +59,7 @@ def screened(
     features: list[Series], target: Target, by_value: bool, from_file: bool, settings: Settings
 ) -> list[Series]:
     """The features less those that cannot generalise. `by_value` says how the target came."""
+    features = features if from_file else [_with_iso_dates(each, settings) for each in features]
     for each in () if from_file else features:
         note_if_mistyped(each.column.name, each.column.categories, settings)
     features = [each for each in features if not _is_id(each, settings)]
@@ -56,6 +68,22 @@ def screened(
         return features
     gone = [each for each in leaks if leave_out_target(each.column.name, settings)]
     return [each for each in features if each not in gone]
+
+
+def _with_iso_dates(series: Series, settings: Settings) -> Series:
+    """pandas leaves dates as text. ISO ones can mean nothing else, and every export reads them."""
+    name, texts = series.column.name, series.column.categories
+    if (
+        series.column.kind != "category"
+        or len(texts) <= FEW_ROWS
+        or name in listed(settings.categorical)
+    ):
+        return series
+    for kind, pattern in _ISO.items():
+        if all(isinstance(text, str) and pattern.fullmatch(text) for text in texts):
+            with suppress(RulecraftError):  # such as a 13th month
+                return Series(column := Column(name, kind), conform_series(series, column).values)
+    return series
 
 
 def _is_id(series: Series, settings: Settings) -> bool:
