@@ -115,6 +115,8 @@ def _fault(card: Scorecard) -> str | None:
         return "A scorecard needs a Schema, and a Sum with its link and starting scores."
     if card.combination.link == "expm1":
         return "A scorecard cannot have the expm1 link. Use exp."
+    if card.combination.link not in ("identity", "exp", "logistic", "softmax"):
+        return "A scorecard's link is identity, exp, logistic or softmax."
     card.combination.member_schema(card.schema)  # refuses a link that does not fit
     if not are_floats([card.shrinkage], 0):
         return "A scorecard's shrinkage must be a float, 0 or more."

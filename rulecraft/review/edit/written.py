@@ -4,6 +4,8 @@ import re
 from ast import literal_eval
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import timedelta
+from math import inf, nextafter
 
 from rulecraft.data.files.infer.dates import parse_instant
 from rulecraft.data.table import loose_spelling
@@ -59,14 +61,14 @@ def _condition(text: str, schema: Schema) -> Condition | None:
     if text.startswith("(") and text.endswith(")"):
         text = text[1:-1].strip()
     missing, text = text.endswith(" or missing"), text.removesuffix(" or missing")
-    lower, ranged, rest = text.partition("<")
     for column in sorted(schema.columns, key=lambda column: -len(column.name)):
         name = show_name(column.name)
         if text.startswith(name) and (test := _TEST.fullmatch(text, len(name))):
             return _tested(column, test[1], test[2].strip(), missing)
-        upper = re.fullmatch(rf"\s*{re.escape(name)}\s*<=(.+)", rest) if ranged else None
-        if upper:
-            return Interval(column.name, _bound(lower, column), _bound(upper[1], column), missing)
+        if ends := re.fullmatch(rf"([^<]+)(<=?)\s*{re.escape(name)}\s*(<=?)(.+)", text):
+            above = _bound(ends[1], column, just_below=ends[2] == "<=")
+            at_most = _bound(ends[4], column, just_below=ends[3] == "<")
+            return Interval(column.name, above, at_most, missing)
     return None
 
 
@@ -75,12 +77,13 @@ def _tested(column: Column, sign: str, value: str, missing: bool) -> Condition:
     if sign in ("is", "is not") and value == "missing":
         return Present(name) if negated else Missing(name)
     is_ordered = column.kind not in (*CATEGORY_KINDS, "boolean")
-    if is_ordered and sign in ("<=", ">"):
-        above, at_most = (_bound(value, column) if sign == each else None for each in (">", "<="))
-        return Interval(name, above, at_most, missing)
-    if is_ordered or sign[0] in "<>":
-        signs = "<= or >" if is_ordered else "=, !=, in or not in"
+    if is_ordered != (sign[0] in "<>"):
+        signs = "<, <=, > or >=" if is_ordered else "=, !=, in or not in"
         raise RulecraftError(f"A rule tests {name!r} with {signs}, not with {sign}.")
+    if is_ordered:
+        bound = _bound(value, column, just_below=sign in ("<", ">="))
+        above, at_most = (None, bound) if sign[0] == "<" else (bound, None)
+        return Interval(name, above, at_most, missing)
     items = _split(value.removeprefix("{").removesuffix("}"), ",") if "in" in sign else [value]
     values = frozenset(_category(item.strip(), column) for item in items)
     if column.kind == "boolean" and negated:
@@ -88,8 +91,14 @@ def _tested(column: Column, sign: str, value: str, missing: bool) -> Condition:
     return (NotAmong if negated else Among)(name, values, missing)
 
 
-def _bound(text: str, column: Column) -> Bound:
-    return read_threshold(typed_value(text.strip(), column), column)
+def _bound(text: str, column: Column, *, just_below: bool) -> Bound:
+    """To be under a value is to be at most the one just below it."""
+    bound = read_threshold(typed_value(text.strip(), column), column)
+    if not just_below:
+        return bound
+    if isinstance(bound, float):
+        return nextafter(bound, -inf)
+    return bound - (timedelta(days=1) if column.kind == "date" else timedelta.resolution)
 
 
 def _category(text: str, column: Column) -> Category:
