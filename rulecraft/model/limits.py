@@ -6,6 +6,7 @@ MAX_CLASSES = 1_000
 MAX_CATEGORIES = 100_000
 MAX_TREES = 20_000
 MAX_CARD_RULES = 300
+MAX_CARD_CLASSES = 64
 MAX_MODEL_BYTES = 512 * 2**20
 MAX_ROWS_IN_MEMORY = 60_000_000
 # Squares of targets and weights, summed over any table, must stay finite.

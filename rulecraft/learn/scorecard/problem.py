@@ -15,7 +15,7 @@ from rulecraft.learn.scorecard.search import CardDraft
 from rulecraft.learn.settings import CardSettings
 from rulecraft.learn.training import Training
 from rulecraft.model.combination import Link
-from rulecraft.model.limits import MAX_TREES
+from rulecraft.model.limits import MAX_CARD_CLASSES
 from rulecraft.support.arrays import Array, Floats, Ints
 from rulecraft.support.threads import Pool
 
@@ -44,11 +44,7 @@ class Problem:
 
     @property
     def most_rules(self) -> int:
-        given = self.settings.max_rules
-        return min(
-            _A_PAGE if given is None else given,
-            MAX_TREES // max(len(self.source.schema.classes), 1),
-        )
+        return _A_PAGE if self.settings.max_rules is None else self.settings.max_rules
 
     @property
     def every_row(self) -> Floats:
@@ -90,6 +86,11 @@ def problem_for(training: Training, settings: CardSettings) -> Problem:
     if len(classes) == 1 or (schema.poisson and not source.target.values.any()):
         raise RulecraftError(
             "The target has only one value, so it has no odds or rate to score. Check the rows."
+        )
+    if len(classes) > MAX_CARD_CLASSES:
+        raise RulecraftError(
+            f"A scorecard has points for each class, and takes {MAX_CARD_CLASSES} at most, not "
+            f"{len(classes):,}. Group them, or fit a tree."
         )
     link: Link = (
         "softmax"

@@ -188,12 +188,20 @@ def test_odd_tables_give_their_own_answers(table):
     [
         ({"max_leaves": 8}, "max_leaves does not apply to a scorecard"),
         ({"criterion": "gini"}, "fitted by likelihood"),
+        (
+            {
+                "target": "Price",
+                "task": "classification",
+                "data": {"x": range(70), "Price": range(70)},
+            },
+            "64 at most",
+        ),
         ({"max_rules": 10**6}, "from 0 to 300"),
     ],
 )
-def test_options_for_trees_are_refused(credit, options, message):
+def test_what_a_scorecard_cannot_do_is_refused(credit, options, message):
     with pytest.raises(rc.RulecraftError, match=message):
-        rc.scorecard(credit, "Status", **options)
+        rc.scorecard(**{"data": credit, "target": "Status"} | options)
 
 
 def test_a_database_table_is_refused_with_the_way_out():
