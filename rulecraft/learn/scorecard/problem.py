@@ -15,6 +15,7 @@ from rulecraft.learn.scorecard.search import CardDraft
 from rulecraft.learn.settings import CardSettings
 from rulecraft.learn.training import Training
 from rulecraft.model.combination import Link
+from rulecraft.model.events import event_among
 from rulecraft.model.limits import MAX_CARD_CLASSES
 from rulecraft.support.arrays import Array, Floats, Ints
 from rulecraft.support.threads import Pool
@@ -23,7 +24,8 @@ from rulecraft.support.threads import Pool
 _MOST_ROWS = 100_000
 _A_PAGE = 30
 _MOST_COLUMNS = 3
-_LEAST_ROWS, _LEAST_SHARE = 5, 0.04
+# Five rows, whatever the rounding of their weights.
+_LEAST_ROWS, _LEAST_SHARE = 4.99, 0.04
 
 
 @frozen(eq=False)
@@ -44,17 +46,15 @@ class Problem:
 
     @property
     def most_rules(self) -> int:
-        return _A_PAGE if self.settings.max_rules is None else self.settings.max_rules
+        given = self.settings.max_rules
+        return 0 if self.settings.max_depth == 0 else _A_PAGE if given is None else given
 
     @property
     def every_row(self) -> Floats:
         """The weight of each of the source's rows, where an average observation has 1."""
         source = self.source
-        return np.ones(source.n_rows) if source.weights is None else source.weights / self._unit
-
-    @property
-    def _unit(self) -> float:
-        return self.source.weight / self.training.n_observations
+        unit = source.weight / self.training.n_observations
+        return np.ones(source.n_rows) if source.weights is None else source.weights / unit
 
     def rows(self, weights: Floats) -> tuple[BinnedRows, Target, Floats]:
         """The sampled rows that have some of these weights, which are for all the source's rows."""
@@ -66,45 +66,21 @@ class Problem:
         """A scorecard of no rules, for the rows that have some of these weights."""
         table, target, own = self.rows(weights)
         objective = Objective.of(target, own, self.link, self.odds_of)
-        least = (
-            self.training.constraints.least_leaf_weight
-            / self.source.weight
-            * objective.weights.sum()
-        )
+        share = self.training.constraints.least_leaf_weight / self.source.weight
         if self.settings.min_samples_leaf is None:
-            least = (
-                min(_LEAST_ROWS / own.sum(), _LEAST_SHARE) * objective.weights.sum() * (1 - 1e-9)
-            )
-        least = max(least, objective.weights.min() / 2)
+            share = min(_LEAST_ROWS / own.sum(), _LEAST_SHARE)
+        # Less than the lightest row is rounding, and an empty side.
+        least = max(share * objective.weights.sum(), objective.weights.min() / 2)
         most_tests = self.settings.max_depth or _MOST_COLUMNS
         return CardDraft(table, most_tests, least, pool, PointsFit.of(objective, shrinkage, [], []))
 
 
 def problem_for(training: Training, settings: CardSettings) -> Problem:
     source = cast(MemorySource, training.source)
-    schema, classes = source.schema, source.schema.classes
-    if len(classes) == 1 or (schema.poisson and not source.target.values.any()):
-        raise RulecraftError(
-            "The target has only one value, so it has no odds or rate to score. Check the rows."
-        )
-    if len(classes) > MAX_CARD_CLASSES:
-        raise RulecraftError(
-            f"A scorecard has points for each class, and takes {MAX_CARD_CLASSES} at most, not "
-            f"{len(classes):,}. Group them, or fit a tree."
-        )
-    link: Link = (
-        "softmax"
-        if classes[2:]
-        else "logistic"
-        if classes
-        else "exp"
-        if schema.poisson
-        else "identity"
-    )
-    odds_of = 1
+    schema, link, odds_of = source.schema, _link(source), 1
     if link == "logistic":
-        rarer = int(np.bincount(source.target.values, source.weights)[::-1].argmin() == 0)
-        odds_of = rarer if schema.positive is None else classes.index(schema.positive)
+        amounts = np.bincount(source.target.values, source.weights).tolist()
+        odds_of = event_among(schema, amounts) or 0
     sample, scales = _sample(source, settings.seed)
 
     def binned(j: int) -> tuple[Bins, Array]:
@@ -115,6 +91,22 @@ def problem_for(training: Training, settings: CardSettings) -> Problem:
     directions = [column.monotone * (2 * odds_of - 1) for column in schema.columns]
     table = BinnedRows(bins, directions, np.column_stack(codes))
     return Problem(training, settings, link, odds_of, sample, scales, table)
+
+
+def _link(source: MemorySource) -> Link:
+    n_classes, is_rate = len(source.schema.classes), source.schema.poisson
+    if n_classes == 1 or (is_rate and not source.target.values.any()):
+        raise RulecraftError(
+            "The target has only one value, so it has no odds or rate to score. Check the rows."
+        )
+    if n_classes > MAX_CARD_CLASSES:
+        raise RulecraftError(
+            f"A scorecard has points for each class, and takes {MAX_CARD_CLASSES} at most, not "
+            f"{n_classes:,}. Group them, or fit a tree."
+        )
+    if n_classes:
+        return "logistic" if n_classes == 2 else "softmax"
+    return "exp" if is_rate else "identity"
 
 
 def _sample(source: MemorySource, seed: int) -> tuple[Ints, Floats]:

@@ -17,6 +17,7 @@ from rulecraft.learn.scorecard.problem import Problem
 from rulecraft.learn.scorecard.rules import BinnedRows
 from rulecraft.learn.scorecard.search import CardDraft, grown, pruned
 from rulecraft.learn.summaries import Summary
+from rulecraft.learn.training import Training
 from rulecraft.model.scorecard import USUAL_SHRINKAGE
 from rulecraft.support.arrays import NO_FLOATS, Floats, Mask
 from rulecraft.support.threads import ALONE
@@ -41,42 +42,43 @@ class CardSize(NamedTuple):
 def choose_size(problem: Problem) -> CardSize:
     """Each fold adds rules under the usual ridge, and tries the other ridges on those rules."""
     training, settings, most = problem.training, problem.settings, problem.most_rules
-    given = settings.shrinkage
-    usual = USUAL_SHRINKAGE if given is None else float(given)
-    if (
-        settings.prune is None
-        or training.n_observations < FOLDS
-        or not most
-        or settings.max_depth == 0
-    ):
-        return CardSize(most * (settings.max_depth != 0), usual)
-    amounts = _SHRINKAGES if given is None else (usual,)
-    sizes = np.unique(np.geomspace(1, most + 1, _SIZES_TRIED).round().astype(np.int64)) - 1
-    folds = [_Trial.of(problem, *masks, usual) for masks in _folds(problem)]
-    if not folds:
+    usual = USUAL_SHRINKAGE if settings.shrinkage is None else float(settings.shrinkage)
+    if settings.prune is None or training.n_observations < FOLDS or not most:
+        return CardSize(most, usual)
+    if not (folds := [_Trial.of(problem, *masks, usual) for masks in _folds(problem)]):
         return CardSize(0, usual)
+    amounts = _SHRINKAGES if settings.shrinkage is None else (usual,)
+    sizes = np.unique(np.geomspace(1, most + 1, _SIZES_TRIED).round().astype(np.int64)) - 1
+    losses = _losses(training, folds, sizes.tolist(), amounts)
+    shares = np.round(losses / (losses[0, 0] or 1.0), 9)
+    errors, terms = shares.min(axis=1), sizes[: len(shares)] + 1
+    if is_capped := settings.max_rules is not None:
+        errors += _WORTH_DOUBLING * min(errors.min(), 1 - errors.min()) * np.log2(terms)
+    step = best_step(errors, terms, training, is_capped)
+    return CardSize(int(sizes[step]), amounts[int(shares[step].argmin())] if step else usual)
 
-    def resized(size: int) -> Floats:
-        folds[:] = training.pool.map(lambda fold: fold.resized(size), folds)
-        return np.sum(training.pool.map(lambda fold: fold.losses(amounts), folds), axis=0)
+
+def _losses(
+    training: Training, folds: Sequence["_Trial"], sizes: Sequence[int], amounts: Sequence[float]
+) -> Floats:
+    """The held-out loss, as [size, shrinkage], as far as larger sizes show any promise."""
+
+    def at(size: int) -> Floats:
+        nonlocal folds
+        folds = training.pool.map(lambda fold: fold.resized(size), folds)
+        return np.asarray(np.sum(training.pool.map(lambda fold: fold.losses(amounts), folds), 0))
 
     losses: list[Floats] = []
-    for step, size in enumerate(sizes.tolist()):
-        losses.append(resized(size))
-        settings.report(step, PROGRESS_STEPS)
+    for step, size in enumerate(sizes):
+        losses.append(at(size))
+        training.settings.report(step, PROGRESS_STEPS)
         best = sizes[np.min(losses, axis=1).argmin()]
         if size >= max(_PATIENCE * best, best + _LEAST_PATIENCE):
             break
-    if best < most:
+    if best < sizes[-1]:
         # Early rules are often stand-ins for later ones, so small cards are judged on the way back.
-        losses[:-1] = [resized(size) for size in sizes[: len(losses) - 1][::-1].tolist()][::-1]
-    shares = np.round(np.array(losses) / (losses[0][0] or 1.0), 9)
-    is_capped = settings.max_rules is not None
-    terms = sizes[: len(shares)] + 1
-    errors = shares.min(axis=1)
-    errors += _WORTH_DOUBLING * min(errors.min(), 1 - errors.min()) * np.log2(terms) * is_capped
-    step = best_step(errors, terms, training, is_capped)
-    return CardSize(int(sizes[step]), amounts[int(shares[step].argmin())] if step else usual)
+        losses[:-1] = [at(size) for size in reversed(sizes[:step])][::-1]
+    return np.array(losses)
 
 
 def _folds(problem: Problem) -> list[tuple[Floats, Floats]]:
