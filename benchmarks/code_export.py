@@ -25,24 +25,29 @@ from rulecraft.support.listings import Listing
 
 COLUMNS = ["carat", "depth", "table", "x", "y", "z"]
 ROWS = 20_000
-# Each program passes over the rows for this long, and prints its sum and its best time for a row.
-SECONDS = 3
+# Each program passes over the rows for this much CPU time, which lets a JIT finish. It prints
+# the sum of its answers, and its best time for a row.
+SECONDS = 6
 
 JAVASCRIPT = Template("""
 import { readFileSync } from "node:fs";
 import * as model from "./model.mjs";
 const rows = JSON.parse(readFileSync("$rows"));
 function pass() { let sum = 0; for (const row of rows) sum += model.$call; return sum; }
+const now = () => (process.cpuUsage().user + process.cpuUsage().system) / 1e3;
 let best = Infinity, sum;
-for (const end = performance.now() + 1e3 * $seconds; performance.now() < end; ) {
-    const start = performance.now();
+for (const end = now() + 1e3 * $seconds; now() < end; ) {
+    const start = now();
     sum = pass();
-    best = Math.min(best, performance.now() - start);
+    best = Math.min(best, now() - start);
 }
 console.log(sum, 1e6 * best / rows.length);
 """)
 JAVA = Template("""
 public class Main {
+    static long now() {
+        return java.lang.management.ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+    }
     static double pass($row[] rows) {
         double sum = 0;
         for ($row row : rows) sum += Model.$call;
@@ -53,10 +58,10 @@ public class Main {
         var rows = new $row[$n];
         for (int i = 0; i < $n; i++) { var row = rows[i] = $new; $fill }
         double best = 1e300, sum = 0;
-        for (long end = System.nanoTime() + 2_000_000_000L * $seconds; System.nanoTime() < end; ) {
-            long start = System.nanoTime();
+        for (long end = now() + 1_000_000_000L * $seconds; now() < end; ) {
+            long start = now();
             sum = pass(rows);
-            best = Math.min(best, System.nanoTime() - start);
+            best = Math.min(best, now() - start);
         }
         System.out.println(sum + " " + best / $n);
     }
@@ -68,7 +73,7 @@ C = Template("""
 $declarations
 static double now(void) {
     struct timespec t;
-    clock_gettime(CLOCK_MONOTONIC, &t);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &t);
     return 1e9 * t.tv_sec + t.tv_nsec;
 }
 static row_t rows[$n];
@@ -76,7 +81,7 @@ int main(void) {
     FILE *in = fopen("rows.txt", "r");
     for (row_t *row = rows; row < rows + $n; row++) { $fill }
     double best = 1e300, sum = 0, out[2];
-    for (double end = now() + 1e9 * $seconds; now() < end; ) {
+    for (double end = now() + 1e9; now() < end; ) {
         double start = now();
         sum = 0;
         for (row_t *row = rows; row < rows + $n; row++) sum += $call;
@@ -99,10 +104,10 @@ def in_python(folder, source, ours, classes):
     exec(source, module)
     rows = json.loads((folder / ("objects.json" if ours else "arrays.json")).read_text())
     score = module[("predict_proba" if classes else "predict") if ours else "score"]
-    best, end = np.inf, time.perf_counter() + SECONDS
-    while (start := time.perf_counter()) < end:
+    best, end = np.inf, time.process_time() + SECONDS
+    while (start := time.process_time()) < end:
         results = list(map(score, rows))
-        best = min(best, time.perf_counter() - start)
+        best = min(best, time.process_time() - start)
     return sum(each[1] if classes else each for each in results), 1e9 * best / ROWS
 
 
@@ -153,7 +158,7 @@ def in_c(folder, source, ours, classes):
         declarations = f"typedef double row_t[6]; {score}"
         call = "(score(*row, out), out[1])" if classes else "score(*row)"
     parts = {"declarations": declarations, "call": call, "fill": _fill(source, ours, read)}
-    (folder / "main.c").write_text(C.substitute(parts, n=ROWS, seconds=SECONDS))
+    (folder / "main.c").write_text(C.substitute(parts, n=ROWS))
     (folder / "model.c").write_text(source)
     return run(folder, "cc -O2 -w main.c model.c -o main -lm", "./main")
 

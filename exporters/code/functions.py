@@ -25,6 +25,7 @@ from rulecraft.exporters.code.writer import (
     Lines,
     Record,
     Writer,
+    by_class,
 )
 from rulecraft.exporters.lowering import lower, lower_rule, opposite
 from rulecraft.model.arithmetic import SUM_GROUP, Arithmetic, total
@@ -131,18 +132,24 @@ def _forest(writer: Writer, forest: Forest, outputs: Sequence[Output]) -> list[L
     writer.columns = small.tested_columns
     trees = []
     for number, tree in enumerate(small.trees, 1):
-        body = statements(writer, lower(tree, output), kind)
+        # Nobody reads a forest rule by rule, so nesting is spent on saving guards.
+        body = statements(writer, lower(tree, output, spare_nesting=tree.n_leaves), kind)
         trees.append(Function(f"_tree_{number}", "", kind, body, tree.tested_columns))
         writer.define(trees[-1])
+    ids = cast(Array, _kind(forest, RuleId()))
     if not computed:
-        ids = cast(Array, _kind(forest, RuleId()))
         return [[*_reads(writer), *writer.give_leaves(ids, trees)]]
-    leaves = _define_leaves(writer, trees, "The leaf that the row reaches in each tree.")
-    _define_sums(writer, leaves, lambda using: scores_of(forest, _leaf_value, using))
+    _define_sums(writer, trees, lambda using: scores_of(forest, _leaf_value, using))
     bodies = [_from_scores(writer, each) for each in computed]
-    if has_ids:
-        bodies.append(writer.give_rule_ids(cast(Array, _kind(forest, RuleId())), leaves))
-    return bodies
+    return [*bodies, _rule_ids(writer, ids, trees)] if has_ids else bodies
+
+
+def _rule_ids(writer: Writer, ids: Array, trees: Sequence[Function]) -> Lines:
+    if not _called_in_sums(writer, trees):
+        return writer.give_rule_ids(ids, _leaves_kind(trees))
+    calls = (writer.call(tree.name, tree.columns) for tree in trees)
+    leaf = cast(Record, trees[0].gives)
+    return writer.give(INDENT, ids, [writer.field(call, leaf, RuleId.name) for call in calls])
 
 
 def _scorecard(writer: Writer, card: Scorecard, outputs: Sequence[Output]) -> list[Lines]:
@@ -158,9 +165,8 @@ def _scorecard(writer: Writer, card: Scorecard, outputs: Sequence[Output]) -> li
             body = _points(writer, base if number == 1 else (0.0,) * len(base), rules)
             groups.append(Function(f"_points_{number}", "", kind, body, _tested_by(writer, rules)))
             writer.define(groups[-1])
-        leaves = _define_leaves(writer, groups, "The points from each group of rules.")
         sums = [[_leaf_value(i, k) for i in range(len(groups))] for k in range(len(base))]
-        _define_sums(writer, leaves, lambda using: [total(terms, using) for terms in sums])
+        _define_sums(writer, groups, lambda using: [total(terms, using) for terms in sums])
     return [
         _reasons(writer, each) if isinstance(each, Reasons) else _from_scores(writer, each)
         for each in outputs
@@ -214,19 +220,27 @@ def _leaf_value(tree: int, k: int) -> Term:
     return Term(tree=tree, k=k)
 
 
-def _define_leaves(writer: Writer, trees: Sequence[Function], summary: str) -> Array:
-    leaves = Array("leaves", trees[0].gives, len(trees))
-    body = [*_reads(writer), *writer.give_leaves(leaves, trees)]
-    writer.define(Function(LEAVES, summary, leaves, body))
-    return leaves
+def _leaves_kind(trees: Sequence[Function]) -> Array:
+    return Array("leaves", trees[0].gives, len(trees))
+
+
+def _called_in_sums(writer: Writer, trees: Sequence[Function]) -> bool:
+    return writer.calls_in_sums and not by_class(trees[0].gives)
 
 
 def _define_sums(
-    writer: Writer, leaves: Array, sums: Callable[[Arithmetic[Term]], Sequence[Term]]
+    writer: Writer, trees: Sequence[Function], sums: Callable[[Arithmetic[Term]], Sequence[Term]]
 ) -> None:
-    steps, kind = Steps(writer, leaves.item), _scores_kind(writer.model)
+    """Define the function of the scores, over what these trees or groups of rules give."""
+    start, leaves = _reads(writer), _leaves_kind(trees)
+    if not _called_in_sums(writer, trees):
+        source = "tree" if isinstance(writer.model, Forest) else "group of rules"
+        body = [*start, *writer.give_leaves(leaves, trees)]
+        writer.define(Function(LEAVES, f"What each {source} gives the row.", leaves, body))
+        start = writer.fetch_leaves(leaves)
+    steps, kind = Steps(writer, trees), _scores_kind(writer.model)
     ending = writer.give(INDENT, kind, _code(kind, sums(steps.arithmetic)))
-    _define_scores(writer, [*writer.fetch_leaves(leaves), *steps.lines, *ending])
+    _define_scores(writer, [*start, *steps.lines, *ending])
 
 
 def _define_scores(writer: Writer, body: Lines) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from rulecraft.exporters.code.writer import Kind, Lines, Run, Writer
+from rulecraft.exporters.code.writer import Function, Lines, Run, Writer
 from rulecraft.model.arithmetic import Arithmetic
 from rulecraft.model.schema import Label
 
@@ -24,10 +24,10 @@ class Term(NamedTuple):
 
 
 class Steps:
-    """Using its `arithmetic` adds to its `lines`. `leaf` is the kind that the trees give."""
+    """Using its `arithmetic` adds to its `lines`. `trees` give the values that it adds up."""
 
-    def __init__(self, writer: Writer, leaf: Kind = "number") -> None:
-        self.writer, self.leaf, self.counts = writer, leaf, Counter[str]()
+    def __init__(self, writer: Writer, trees: Sequence[Function] = ()) -> None:
+        self.writer, self.trees, self.counts = writer, trees, Counter[str]()
         self.lines: Lines = []
         self.arithmetic = Arithmetic[Term](
             number=lambda number: Term(writer.literal(float(number)), is_number=True),
@@ -48,7 +48,7 @@ class Steps:
         if trees:
             # A sum's trees are evenly spaced, and only its base comes before them.
             step = trees[1] - trees[0] if trees[1:] else 1
-            run = Run(self.leaf, terms[-1].k, range(trees[0], trees[-1] + 1, step))
+            run = Run(self.trees, range(trees[0], trees[-1] + 1, step), terms[-1].k)
         return self._named("total", self.writer.add, codes, run)
 
     def _vote(self, labels: Sequence[Label], merits: Sequence[Term]) -> Term:

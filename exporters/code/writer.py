@@ -72,11 +72,15 @@ class Entry(NamedTuple):
 
 
 class Run(NamedTuple):
-    """Terms of a sum: value k of the `leaves` that some `trees` reached, which are of a kind."""
+    """Terms of a sum: value k of the leaf reached in the `trees` at some `places`."""
 
-    leaf: Kind
+    trees: Sequence[Function]
+    places: range
     k: int
-    trees: range
+
+    @property
+    def leaf(self) -> Kind:
+        return self.trees[0].gives
 
 
 class Writer(ABC):
@@ -87,6 +91,10 @@ class Writer(ABC):
 
     # In tests and numbers. A tree that has more is written as several functions.
     longest_function: ClassVar[float] = inf
+
+    # Whether a sum calls each tree itself, if it takes all of the tree's value. Otherwise the
+    # trees are all visited first, which keeps the function of the sums short.
+    calls_in_sums: ClassVar[bool] = False
 
     def __init__(self, model: Model, variables: Mapping[str, str]) -> None:
         self.model, self.variables = model, variables

@@ -201,17 +201,20 @@ class BraceWriter(Writer):
         return items or [self.no_items]
 
     def add(self, variable: str, terms: Sequence[str], run: Run | None) -> Lines:
-        trees = run.trees if run else range(0)
-        if run and (not terms or len(trees) == 1):
-            terms, trees = [*terms, self._leaf_value(run, trees[0])], trees[1:]
+        places = run.places if run else range(0)
+        if run and self.calls_in_sums and not by_class(run.leaf):
+            calls = (self.call(run.trees[i].name, run.trees[i].columns) for i in places)
+            terms, places = [*terms, *(self._value_in(call, run) for call in calls)], range(0)
+        elif run and (not terms or len(places) == 1):
+            terms, places = [*terms, self._value_in(self.item("leaves", places[0]), run)], places[1:]
         lines = self.start_sum(variable, "number", terms[0])
         lines += [f"{INDENT}{variable} += {term};" for term in terms[1:]]
-        if run and trees:
-            lines += self._loop(trees, f"{variable} += {self._leaf_value(run, 'i')}")
+        if run and places:
+            value = self._value_in(self.item("leaves", "i"), run)
+            lines += self._loop(places, f"{variable} += {value}")
         return lines
 
-    def _leaf_value(self, run: Run, tree: int | str) -> str:
-        code = self.item("leaves", tree)
+    def _value_in(self, code: str, run: Run) -> str:
         if isinstance(run.leaf, Record):
             code = self.field(code, run.leaf, VALUE)
         return self.item(code, run.k) if by_class(run.leaf) else code

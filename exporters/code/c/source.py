@@ -103,6 +103,8 @@ def _includes(*headers: str) -> Lines:
 
 class _C(BraceWriter):
     no_items = "NULL"
+    # It needs no stack for the leaves, and each slow volatile addition overlaps the next tree.
+    calls_in_sums = True
 
     def __init__(self, model: Model, prefix: str) -> None:
         super().__init__(model, field_names(model))

@@ -176,7 +176,7 @@ class _Python(Writer):
 
     def add(self, variable: str, terms: Sequence[str], run: Run | None) -> Lines:
         if run:
-            values, trees = f"values[{run.k}]" if by_class(run.leaf) else "values", run.trees
+            values, trees = f"values[{run.k}]" if by_class(run.leaf) else "values", run.places
             step = f":{trees.step}" * (trees.step > 1)
             terms = [*terms, f"*{values}[{trees.start}:{trees.stop}{step}]"]
         return self._result(variable, "_add", terms)
