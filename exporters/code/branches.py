@@ -1,9 +1,13 @@
 """A lowered tree as statements, in as many functions as the language needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from math import inf
+from operator import call
 from typing import Any, NamedTuple, cast
+
+from attrs import frozen
 
 from rulecraft.exporters.code.writer import (
     INDENT,
@@ -37,50 +41,94 @@ class _Call(NamedTuple):
 
 def statements(writer: Writer, branches: Branches, kind: Kind) -> Lines:
     """The body of a function that gives the branches' answer."""
+    body = _Body(writer, kind, speller(writer, kind))
     if writer.longest_function < inf:
-        branches, _ = _shortened(writer, branches, kind)
-    return _statements(writer, branches, kind, INDENT)
+        branches, _ = body.shortened(branches)
+    return body.statements(branches, INDENT)
 
 
-def spelt(writer: Writer, kind: Kind, answer: Any) -> Code:
-    """An answer as a literal, or as the literals of its parts."""
+def speller(writer: Writer, kind: Kind) -> Callable[[Any], Code]:
+    """The function from an answer of this kind to its literal, or to the literals of its parts."""
     if isinstance(kind, Array):
-        return [spelt(writer, kind.item, each) for each in answer]
+        item = speller(writer, kind.item)
+        return lambda answer: list(map(item, answer))
     if isinstance(kind, Record):
-        parts = zip(kind.fields.values(), answer, strict=True)
-        return [spelt(writer, field, each) for field, each in parts]
-    if kind == "id":
-        return str(answer)
-    return writer.label(answer) if kind == "label" else writer.literal(answer)
+        fields = [speller(writer, field) for field in kind.fields.values()]
+        return lambda answer: list(map(call, fields, answer))
+    if kind == "label":
+        return cache(writer.label)
+    return str if kind == "id" else writer.literal
 
 
-def _statements(writer: Writer, branches: Branches, kind: Kind, indent: str) -> Lines:
-    cases, answer, comment, _ = branches
-    if isinstance(answer, _Call):
-        ending = writer.give(indent, kind, writer.call(*answer))
-    elif type(answer) is bool and cases and _gives(cases[-1][1], not answer):
-        # The last test only picks true or false, so it is the answer itself.
-        *cases, (test, then) = cases
-        ends = {not answer: then.support, answer: comment}
-        both = "; ".join(f"{writer.label(end)}: {ends[end]}" for end in (True, False) if ends[end])
-        code = writer.test(opposite(test) if answer else test, indent)
-        ending = writer.give(indent, kind, code, both)
-    else:
-        ending = writer.give(indent, kind, spelt(writer, kind, answer), comment)
-    if not cases:
-        return ending
-    lines: Lines = []
-    many = len(cases) > _MOST_CASES_TESTED
-    for name, alike in groupby(cases, _looked_up_column) if many else [(None, cases)]:
-        run = list(alike)
-        if name is not None and (lookup := _lookup(writer, run, kind, indent)):
-            lines += lookup
-            continue
-        for test, then in run:
-            code = writer.test(test, indent)
-            body = _statements(writer, then, kind, indent + INDENT)
-            lines += writer.if_then(indent, [code], body)
-    return lines + ending
+@frozen
+class _Body:
+    """Writes branches whose answers are of one kind."""
+
+    writer: Writer
+    kind: Kind
+    spell: Callable[[Any], Code]
+
+    def statements(self, branches: Branches, indent: str) -> Lines:
+        cases, answer, comment, _ = branches
+        writer = self.writer
+        if isinstance(answer, _Call):
+            result: Code = writer.call(*answer)
+        elif type(answer) is bool and cases and _gives(cases[-1][1], not answer):
+            # The last test only picks true or false, so it is the answer itself.
+            *cases, (test, then) = cases
+            ends = {not answer: then.support, answer: comment}
+            comment = "; ".join(
+                f"{self.spell(end)}: {ends[end]}" for end in (True, False) if ends[end]
+            )
+            result = writer.test(opposite(test) if answer else test, indent)
+        else:
+            result = self.spell(answer)
+        ending = writer.give(indent, self.kind, result, comment)
+        if len(cases) <= _MOST_CASES_TESTED:
+            return self._tested(cases, indent) + ending if cases else ending
+        lines: Lines = []
+        for name, alike in groupby(cases, _looked_up_column):
+            run = list(alike)
+            is_long = name is not None and len(run) > _MOST_CASES_TESTED
+            lines += (is_long and self._looked_up(run, indent)) or self._tested(run, indent)
+        return lines + ending
+
+    def _tested(self, cases: Sequence[Case], indent: str) -> Lines:
+        lines: Lines = []
+        for test, then in cases:
+            code = self.writer.test(test, indent)
+            lines += self.writer.if_then(indent, [code], self.statements(then, indent + INDENT))
+        return lines
+
+    def _looked_up(self, cases: Sequence[Case], indent: str) -> Lines:
+        entries = [
+            Entry(key, self.spell(then.answer), then.support)
+            for test, then in cases
+            for key in cast(Membership, test).listed
+        ]
+        return self.writer.look_up(indent, cases[0][0].column, entries, self.kind)
+
+    def shortened(self, branches: Branches) -> tuple[Branches, int]:
+        """The branches, with calls in place of parts until they fit, and then their length."""
+        rest, length = branches._replace(cases=()), _width(self.kind)
+        cases: list[Case] = []
+        for test, whole in reversed(branches.cases):
+            then, added = self.shortened(whole)
+            if then.cases and added >= length and added + length > self.writer.longest_function:
+                then, added = self._moved(then), 1
+            if cases and added + length > self.writer.longest_function:
+                rest, cases, length = self._moved(rest._replace(cases=cases[::-1])), [], 1
+            cases.append((test, then))
+            members = len(test.members) if isinstance(test, Membership) else 1
+            length += added + 1 + min(members, MOST_MEMBERS_TESTED)
+        return rest._replace(cases=cases[::-1]), length
+
+    def _moved(self, branches: Branches) -> Branches:
+        writer, names = self.writer, set(_tested_names(branches))
+        columns = [column for column in writer.columns if column.name in names]
+        name = f"_branch_{len(writer.functions) + 1}"
+        writer.define(Function(name, "", self.kind, self.statements(branches, INDENT), columns))
+        return Branches((), cast(Answer, _Call(name, columns)), "", 0)
 
 
 def _gives(branches: Branches, truth: bool) -> bool:
@@ -95,45 +143,10 @@ def _looked_up_column(case: Case) -> str | None:
     return test.column.name if is_list and is_bare else None
 
 
-def _lookup(writer: Writer, run: Sequence[Case], kind: Kind, indent: str) -> Lines:
-    if len(run) <= _MOST_CASES_TESTED:
-        return []
-    entries = [
-        Entry(key, spelt(writer, kind, then.answer), then.support)
-        for test, then in run
-        for key in cast(Membership, test).listed
-    ]
-    return writer.look_up(indent, run[0][0].column, entries, kind)
-
-
-def _shortened(writer: Writer, branches: Branches, kind: Kind) -> tuple[Branches, int]:
-    """The branches, with calls in place of parts until they fit in a function, and their length."""
-    rest, length = branches._replace(cases=()), _width(kind)
-    cases: list[Case] = []
-    for test, whole in reversed(branches.cases):
-        then, added = _shortened(writer, whole, kind) if whole.cases else (whole, _width(kind))
-        if then.cases and added >= length and added + length > writer.longest_function:
-            then, added = _moved(writer, then, kind), 1
-        if cases and added + length > writer.longest_function:
-            rest, cases, length = _moved(writer, rest._replace(cases=cases[::-1]), kind), [], 1
-        cases.append((test, then))
-        members = len(test.members) if isinstance(test, Membership) else 1
-        length += added + 1 + min(members, MOST_MEMBERS_TESTED)
-    return rest._replace(cases=cases[::-1]), length
-
-
-def _moved(writer: Writer, branches: Branches, kind: Kind) -> Branches:
-    names = set(_tested(branches))
-    columns = [column for column in writer.columns if column.name in names]
-    name = f"_branch_{len(writer.functions) + 1}"
-    writer.define(Function(name, "", kind, _statements(writer, branches, kind, INDENT), columns))
-    return Branches((), cast(Answer, _Call(name, columns)), "", 0)
-
-
-def _tested(branches: Branches) -> Iterator[str]:
+def _tested_names(branches: Branches) -> Iterator[str]:
     for test, then in branches.cases:
         yield test.column.name
-        yield from _tested(then)
+        yield from _tested_names(then)
     if isinstance(branches.answer, _Call):
         yield from (column.name for column in branches.answer.columns)
 

@@ -11,7 +11,7 @@ from typing import cast
 from attrs import frozen
 from toolz import concat, partition_all
 
-from rulecraft.exporters.code.branches import spelt, statements
+from rulecraft.exporters.code.branches import speller, statements
 from rulecraft.exporters.code.contents import FUNCTIONS
 from rulecraft.exporters.code.steps import Steps, Term
 from rulecraft.exporters.code.writer import (
@@ -200,7 +200,9 @@ def _points(writer: Writer, start: Sequence[float], rules: Sequence[CardRule]) -
     """Statements that return the start plus the points of the rules that the row meets."""
     schema, kind, inner = writer.model.schema, _scores_kind(writer.model), INDENT * 2
     variable, scores = _score_variables(writer)
-    lines = writer.start_sum(variable, kind, spelt(writer, kind, start if start[1:] else start[0]))
+    lines = writer.start_sum(
+        variable, kind, speller(writer, kind)(start if start[1:] else start[0])
+    )
     for rule in rules:
         note = ", ".join(filter(None, [f"rule {rule.id}", describe_support(rule.stats, schema)]))
         body = [
@@ -258,7 +260,7 @@ def _from_scores(writer: Writer, output: Output) -> Lines:
     model, steps, (variable, scores) = writer.model, Steps(writer), _score_variables(writer)
     kind, call = _kind(model, output), writer.call(f"_{variable}_of")
     result = _code(kind, output.of_scores(model, list(map(Term, scores)), steps.arithmetic))
-    if result == variable:
+    if kind == _scores_kind(model) and result in (variable, scores):
         return writer.give(INDENT, kind, call)
     named = writer.name(variable, _scores_kind(model), call)
     return [*named, *steps.lines, *writer.give(INDENT, kind, result)]
@@ -266,7 +268,8 @@ def _from_scores(writer: Writer, output: Output) -> Lines:
 
 def _scores_kind(model: Model) -> Kind:
     count = model.combination.n_scores(model.schema)
-    return Array("scores", "number", count) if count > 1 else "number"
+    name = "scores" if model.combination.adds else "probabilities"
+    return Array(name, "number", count) if count > 1 else "number"
 
 
 def _score_variables(writer: Writer) -> tuple[str, list[str]]:

@@ -19,7 +19,7 @@ def variable_names(
     variables: dict[str, str] = {}
     taken: set[str] = set()
     for name in names:
-        stem = style(_stem(name))
+        stem = style(snake_case(name))
         variable, count = stem + "_" * bool(is_reserved(stem)), 1
         while variable in taken:
             count += 1
@@ -44,10 +44,13 @@ def in_ascii(name: str) -> str:
     >>> in_ascii("größe_été"), in_ascii("年齢")
     ('grosse_ete', 'column')
     """
-    return _stem(unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode())
+    return snake_case(
+        unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
+    )
 
 
-def _stem(name: str) -> str:
+def snake_case(name: str) -> str:
+    """An identifier of lowercase words."""
     # Python folds identifiers to NFKC, so two that differ only before folding would be one.
     words = unicodedata.normalize("NFKC", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
     letters = "".join(c if c.isalnum() and f"_{c}".isidentifier() else " " for c in words)

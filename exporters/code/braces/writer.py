@@ -8,7 +8,7 @@ from rulecraft.exporters.code.braces import text
 from rulecraft.exporters.code.braces.columns import cell_type
 from rulecraft.exporters.code.branches import MOST_MEMBERS_TESTED
 from rulecraft.exporters.code.helpers import Helper, needed
-from rulecraft.exporters.code.names import camel_case
+from rulecraft.exporters.code.names import camel_case, snake_case
 from rulecraft.exporters.code.writer import (
     INDENT,
     LEAVES,
@@ -140,7 +140,7 @@ class BraceWriter(Writer):
             each = (self.equals(column, member, negated) for member in members)
             return (" && " if negated else " || ").join(each)
         if (key := (column.name, members)) not in self._sets:
-            name = f"{self.variables[column.name].upper().rstrip('_')}_{len(self._sets) + 1}"
+            name = f"{snake_case(self.variables[column.name]).upper()}_{len(self._sets) + 1}"
             self._sets[key] = self.new_set(name, column, members)
         return "!" * negated + self._sets[key]
 
@@ -181,12 +181,10 @@ class BraceWriter(Writer):
             return [f"{indent}{opening}{value};"]
         assert not isinstance(kind, str)
         before, after = self.brackets(kind)
-        if isinstance(kind, Array):
-            return text.listed(indent, opening + before, self._items(kind, value), after + ";")
-        return text.filled(indent, opening + before, self._items(kind, value), ",", after + ";")
+        return text.listed(indent, opening + before, self._items(indent, kind, value), after + ";")
 
-    def _items(self, kind: Array | Record, values: Sequence[Code]) -> list[str]:
-        """The literals of a value. The first and last of an inner array carry its brackets."""
+    def _items(self, indent: str, kind: Array | Record, values: Sequence[Code]) -> list[str]:
+        """The pieces of a value, between which a line may break: an inner array only if it must."""
         kinds = [kind.item] * len(values) if isinstance(kind, Array) else kind.fields.values()
         items = []
         for inner, value in zip(kinds, values, strict=True):
@@ -195,9 +193,11 @@ class BraceWriter(Writer):
                 continue
             assert not isinstance(inner, str)
             before, after = self.brackets(inner, nested=True)
-            first, *others = self._items(inner, value)
-            items += [before + first, *others]
-            items[-1] += after
+            first, *others = self._items(indent, inner, value)
+            pieces = [before + first, *others]
+            pieces[-1] += after
+            whole = ", ".join(pieces)
+            items += [whole] if len(indent + INDENT + whole) < text.WIDTH else pieces
         return items or [self.no_items]
 
     def add(self, variable: str, terms: Sequence[str], run: Run | None) -> Lines:
@@ -206,7 +206,10 @@ class BraceWriter(Writer):
             calls = (self.call(run.trees[i].name, run.trees[i].columns) for i in places)
             terms, places = [*terms, *(self._value_in(call, run) for call in calls)], range(0)
         elif run and (not terms or len(places) == 1):
-            terms, places = [*terms, self._value_in(self.item("leaves", places[0]), run)], places[1:]
+            terms, places = (
+                [*terms, self._value_in(self.item("leaves", places[0]), run)],
+                places[1:],
+            )
         lines = self.start_sum(variable, "number", terms[0])
         lines += [f"{INDENT}{variable} += {term};" for term in terms[1:]]
         if run and places:

@@ -36,7 +36,7 @@ from rulecraft.model.cells import integer_name, reader_arguments, reader_for
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import OutputName
 from rulecraft.model.reasons import Reasons
-from rulecraft.model.schema import Category, Column, Value
+from rulecraft.model.schema import Category, Column
 from rulecraft.model.scorecard import Scorecard
 
 _RESERVED = (*text.KEYWORDS, "row", "isnan", "datetime", "bool", "float", "int", "str")
@@ -94,8 +94,7 @@ class _Python(Writer):
         ]
         return [*bracketed("", f"def {name}(", parameters, closing), *body]
 
-    def literal(self, value: Value) -> str:
-        return literal(value)
+    literal = staticmethod(literal)
 
     def test(self, test: Test, indent: str) -> str:
         variable = self.variables[test.column.name]

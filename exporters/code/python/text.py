@@ -67,7 +67,8 @@ def flat(value: Code) -> str:
     """An expression, or a tuple on one line."""
     if isinstance(value, str):
         return value
-    return f"({', '.join(map(flat, value))}{',' * (len(value) == 1)})"
+    items = [each if isinstance(each, str) else flat(each) for each in value]
+    return f"({', '.join(items)})" if len(items) != 1 else f"({items[0]},)"
 
 
 def with_value(indent: str, opening: str, value: Code) -> list[str]:
