@@ -27,7 +27,7 @@ COLUMNS = ["carat", "depth", "table", "x", "y", "z"]
 ROWS = 20_000
 # Each program passes over the rows for this much CPU time, which lets a JIT finish. It prints
 # the sum of its answers, and its best time for a row.
-SECONDS = 6
+SECONDS = 3
 
 JAVASCRIPT = Template("""
 import { readFileSync } from "node:fs";

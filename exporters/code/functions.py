@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from attrs import frozen
-from toolz import concat, frequencies, partition_all
+from toolz import concat, partition_all
 
 from rulecraft.exporters.code.branches import speller, statements
 from rulecraft.exporters.code.contents import FUNCTIONS
@@ -59,7 +59,7 @@ def _kind(model: Model, output: Output) -> Kind:
     if isinstance(output, Probability):
         return Array("probabilities", "number", len(model.classes))
     if isinstance(output, Reasons):
-        return Array("reasons", "text", output.top)
+        return Array("reason_list", "text", output.top)
     if isinstance(output, RuleId):
         return "id" if isinstance(model, Tree) else Array("rule_ids", "id", len(model.trees))
     return "label" if model.classes else "number"
@@ -179,20 +179,11 @@ def _reasons(writer: Writer, reasons: Reasons) -> Lines:
         return writer.give(INDENT, kind, [])
     start, note, result = writer.collect(kind)
     lines = [*_reads(writer, _tested_by(writer, reasons.ranked)), *start]
-    # A topic with several reasons has a flag, which the first that applies sets.
-    repeated = [t for t, count in frequencies(r.topic for r in reasons.ranked).items() if count > 1]
-    flags = {topic: f"_told_{i}" for i, topic in enumerate(repeated, 1)}
-    last = {reason.topic: reason for reason in reasons.ranked}
-    for flag in flags.values():
-        lines += writer.start_sum(flag, "number", "0")
     for reason in reasons.ranked:
         tests = [writer.test(each, INDENT * 2) for each in lower_rule(reason.conditions, schema)]
-        code = note.format(writer.literal(reason.text))
+        topic = ", ".join(writer.variables[name] for name in reason.topic)
+        code = note.format(writer.literal(topic), writer.literal(reason.text))
         body = writer.statement(INDENT * 2, code, f"rule {reason.rule}")
-        if told := flags.get(reason.topic):
-            tests.insert(0, f"{told} < 1")
-            if reason is not last[reason.topic]:
-                body = [*body, *writer.statement(INDENT * 2, f"{told} = 1")]
         lines += writer.if_then(INDENT, tests, body)
     return lines + writer.give(INDENT, kind, result)
 

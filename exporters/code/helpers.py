@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 from toolz import concat
@@ -24,10 +23,9 @@ def needed(names: Iterable[str], helpers: Mapping[str, Helper]) -> set[str]:
     return needs if more == needs else needed(more, helpers)
 
 
-@cache
-def helpers_in(package: str, file: str) -> dict[str, Helper]:
+def helpers_in(file: Path) -> dict[str, Helper]:
     """Each paragraph of a source file but the first, by the name that it declares."""
-    _, *sources = files(package).joinpath(file).read_text("utf-8").rstrip().split("\n\n")
+    _, *sources = file.read_text("utf-8").rstrip().split("\n\n")
     codes = map(bare_code, sources)
     return {
         _DECLARED.findall(code)[0]: Helper(source, frozenset(re.findall(r"\w+", code)))

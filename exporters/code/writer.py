@@ -182,7 +182,10 @@ class Writer(ABC):
 
     @abstractmethod
     def collect(self, reasons: Array) -> tuple[Lines, str, str]:
-        """Statements that start a list of reasons, one that adds {} to it, and its first few."""
+        """How to keep the first reason on each topic, up to a number.
+
+        That is statements to start with, one with a {} for a topic and its reason, and the result.
+        """
 
     @abstractmethod
     def give_leaves(self, leaves: Array, trees: Sequence[Function]) -> Lines:

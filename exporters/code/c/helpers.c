@@ -53,10 +53,12 @@ static int first_largest(const double *numbers, int count) {
     return first;
 }
 
-// Puts a reason in the first place that is free, if any is.
-static void note(const char **reasons, int count, const char *reason) {
-    for (int i = 0; i < count; i++) {
-        if (reasons[i] == NULL) {
+// Keeps the first reason on each topic, while there is room.
+static void note(const char **reasons, const char **topics, int room, const char *topic,
+        const char *reason) {
+    for (int i = 0; i < room && !is(topics[i], topic); i++) {
+        if (topics[i] == NULL) {
+            topics[i] = topic;
             reasons[i] = reason;
             return;
         }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from pathlib import Path
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.code.braces import text
@@ -25,7 +26,7 @@ from rulecraft.model.schema import Category, Column, Label, Value, microseconds
 from rulecraft.model.text import show_value
 from rulecraft.support.options import as_typed
 
-_HELPERS = helpers_in(__package__, "helpers.c")
+_HELPERS = helpers_in(Path(__file__).with_name("helpers.c"))
 # C++ reads the declarations too. The last line has the macros of common compilers and headers.
 _RESERVED = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char\\d+_t
@@ -268,8 +269,9 @@ class _C(BraceWriter):
         return cast + "{" * depth, "}" * depth
 
     def collect(self, reasons: Array) -> tuple[Lines, str, str]:
-        note = self.helper("note", "found.of", str(reasons.length), "{}")
-        return self.name("found", reasons, []), note, "found"
+        note = self.helper("note", "found.of", "topics", str(reasons.length), "{}", "{}")
+        topics = self.statement(INDENT, f"{_TEXT}topics[{reasons.length}] = {{NULL}}")
+        return self.name("found", reasons, []) + topics, note, "found"
 
     def new_array(self, variable: str, kind: Array) -> str:
         return self.declaration(variable, kind)

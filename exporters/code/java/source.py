@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from pathlib import Path
 
 from toolz import concat, partition_all
 
@@ -29,7 +30,7 @@ from rulecraft.model.schema import Category, Column, Label, Value, microseconds
 from rulecraft.model.text import show_value
 from rulecraft.support.options import as_typed
 
-_HELPERS = helpers_in(__package__, "helpers.java")
+_HELPERS = helpers_in(Path(__file__).with_name("helpers.java"))
 _KEYWORDS = """abstract assert boolean break byte case catch char class const continue default do
     double else enum extends false final finally float for goto if implements import instanceof int
     interface long native new null package private protected public return short static strictfp
@@ -39,11 +40,11 @@ _IMPORTS = {
     "java.time": ("DateTimeException", "Instant", "LocalDateTime", "OffsetDateTime", "ZoneOffset"),
     "java.time.temporal": ("TemporalAccessor",),
     "java.util": (
-        "ArrayList",
         "Arrays",
         "Collections",
         "Date",
         "HashSet",
+        "LinkedHashMap",
         "List",
         "Locale",
         "Map",
@@ -262,10 +263,10 @@ class _Java(BraceWriter):
         return (f"{new} {{", "}") if isinstance(kind, Array) else (f"{new}(", ")")
 
     def collect(self, reasons: Array) -> tuple[Lines, str, str]:
-        self.needs |= {"ArrayList", "List"}
-        start = self.statement(INDENT, "List<String> found = new ArrayList<>()")
-        first = f"found.stream().limit({reasons.length}).toArray(String[]::new)"
-        return start, "found.add({})", first
+        self.needs.add("LinkedHashMap")
+        start = self.statement(INDENT, "Map<String, String> found = new LinkedHashMap<>()")
+        first = f"found.values().stream().limit({reasons.length}).toArray(String[]::new)"
+        return start, "found.putIfAbsent({}, {})", first
 
     def new_array(self, variable: str, kind: Array) -> str:
         return f"{self.declaration(variable, kind)} = new {self._type(kind.item)}[{kind.length}]"

@@ -143,3 +143,9 @@ const limitedExp = (power) => Math.exp(Math.min(Math.max(power, -EXP_LIMIT), EXP
 
 /** @type {(numbers: number[]) => number} */
 const firstLargest = (numbers) => numbers.indexOf(Math.max(...numbers));
+
+/**
+ * Keeps the first reason on each topic.
+ * @type {(found: Map<string, string>, topic: string, reason: string) => unknown}
+ */
+const note = (found, topic, reason) => found.has(topic) || found.set(topic, reason);

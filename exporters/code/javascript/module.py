@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
+from pathlib import Path
 
 from rulecraft.exporters.code.braces import text
 from rulecraft.exporters.code.braces.columns import cell_type, gap_texts, reader_name
@@ -16,7 +17,7 @@ from rulecraft.model.forest import Model
 from rulecraft.model.outputs import OutputName
 from rulecraft.model.schema import Category, Column, Label, Value
 
-_HELPERS = helpers_in(__package__, "helpers.js")
+_HELPERS = helpers_in(Path(__file__).with_name("helpers.js"))
 _KEYWORDS = """arguments await break case catch class const continue debugger default delete do else
     enum eval export extends false finally for function if implements import in instanceof interface
     let new null package private protected public return static super switch this throw true try
@@ -164,8 +165,9 @@ class _JavaScript(BraceWriter):
         return "[", "]"
 
     def collect(self, reasons: Array) -> tuple[Lines, str, str]:
-        start = self.statement(INDENT, self.new_array("found", reasons))
-        return start, "found.push({})", f"found.slice(0, {reasons.length})"
+        start = self.statement(INDENT, "const found = new Map()")
+        note = self.helper("note", "found", "{}", "{}")
+        return start, note, f"[...found.values()].slice(0, {reasons.length})"
 
     def new_array(self, variable: str, kind: Array) -> str:
         return f"const {variable} = []"

@@ -75,7 +75,7 @@ class _Python(Writer):
 
     def __init__(self, model: Model) -> None:
         names = (column.name for column in model.tested_columns)
-        beside_columns = ["scores?|found"] * isinstance(model, Scorecard)
+        beside_columns = ["scores?|found|dict|list"] * isinstance(model, Scorecard)
         super().__init__(model, variable_names(names, (*_RESERVED, *beside_columns)))
         self.needs: set[str] = set()
         self.constants: list[Lines] = []
@@ -191,7 +191,8 @@ class _Python(Writer):
         return bracketed(INDENT, "merits = [", merits, "]"), "CLASSES[merits.index(max(merits))]"
 
     def collect(self, reasons: Array) -> tuple[Lines, str, str]:
-        return [f"{INDENT}found = []"], "found.append({})", f"found[:{reasons.length}]"
+        start = self.statement(INDENT, "found: dict[str, str] = {}")
+        return start, "found.setdefault({}, {})", f"list(found.values())[:{reasons.length}]"
 
     def give_leaves(self, leaves: Array, trees: Sequence[Function]) -> Lines:
         calls = [
@@ -222,7 +223,7 @@ class _Python(Writer):
 
     def _annotation(self, kind: Kind, nested: bool = False) -> str:
         match kind:
-            case Array("reasons") if not nested:
+            case Array("reason_list") if not nested:
                 return "list[str]"
             case Array("scores") if isinstance(self.model, Scorecard):
                 self.needs.add("Sequence")

@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from datetime import date
-from importlib.resources import files
 from pathlib import Path
 
 from rulecraft.errors import RulecraftError
@@ -24,7 +23,7 @@ QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 
 
 def driver(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+    return Path(__file__).with_name(name).read_text("utf-8")
 
 
 def _write(folder: Path, sources: dict[str, str]) -> list[str]:
@@ -83,7 +82,7 @@ def _c_calls(
     for column, field in zip(model.tested_columns, field_names(model).values(), strict=True):
         held = cell_type(column) if cell_type(column) in ("number", "text") else "integer"
         yield f"{f'row.{field} = ' * (field in fields)}get_{held}();"
-    arrays = {"predict_proba": "probabilities", "reasons": "reasons"}
+    arrays = {"predict_proba": "probabilities", "reasons": "reason_list"}
     arrays |= {"rule_id": "rule_ids"} if isinstance(model, Forest) else {}
     items = {"predict": label, "predict_proba": "number", "rule_id": "integer", "reasons": "text"}
     for i, function in enumerate(functions):
