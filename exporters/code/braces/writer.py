@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, assert_never
 
 from rulecraft.exporters.code.braces import text
-from rulecraft.exporters.code.braces.columns import cell_type
+from rulecraft.exporters.code.braces.columns import CellType, cell_type
 from rulecraft.exporters.code.branches import MOST_MEMBERS_TESTED
 from rulecraft.exporters.code.helpers import Helper, needed
 from rulecraft.exporters.code.names import camel_case, snake_case
@@ -41,6 +41,7 @@ class BraceWriter(Writer):
     # Java's JIT leaves a method of over 8,000 bytes to the interpreter. Other compilers slow down.
     longest_function = 600
     equality: ClassVar[tuple[str, str]] = "==", "!="
+    held_as_integers: ClassVar[Sequence[CellType]] = ("integer",)
     # What stands between the brackets of an empty array.
     no_items: ClassVar[str] = ""
 
@@ -98,8 +99,6 @@ class BraceWriter(Writer):
                 gaps: dict[float | None, bool] = {None: not above and cell_type(column) == "time"}
                 gaps.update((gap, (gap > position(bound)) == above) for gap in self._codes(column))
                 return self._guarded([code], column, gaps, if_missing)
-            case NullTest(negated=negated) if column.kind == "boolean":
-                return self.test(Membership(column, not negated, (False, True), None), indent)
             case NullTest(negated=negated):
                 gaps = dict.fromkeys([None, *self._codes(column)], negated)
                 return self._guarded([], column, gaps, not negated)
@@ -113,7 +112,7 @@ class BraceWriter(Writer):
                 assert_never(test)
 
     def _codes(self, column: Column) -> Sequence[float]:
-        if cell_type(column) == "integer":
+        if cell_type(column) in self.held_as_integers:
             return [int(code) for code in missing_numbers(column) if code.is_integer()]
         return missing_numbers(column) if cell_type(column) == "number" else ()
 

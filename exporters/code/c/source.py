@@ -103,6 +103,7 @@ def _includes(*headers: str) -> Lines:
 
 
 class _C(BraceWriter):
+    held_as_integers = "integer", "boolean"
     no_items = "NULL"
     # It needs no stack for the leaves, and each slow volatile addition overlaps the next tree.
     calls_in_sums = True

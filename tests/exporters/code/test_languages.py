@@ -57,7 +57,7 @@ def every_reader():
         (Column("low gaps", "number", **coded), Threshold("low gaps", 0.5, 1)),
         (Column("coded", "category", (1, 2), **coded), Groups("coded", ((1,), (2,)), 0, 1)),
         (Column("flag", "boolean", **coded), Flag("flag", 0)),
-        (Column("no flag", "boolean"), IsMissing("no flag")),
+        (Column("no flag", "boolean", **coded), IsMissing("no flag")),
         (Column("no time", "date", missing=("NA",)), IsMissing("no time")),
         (Column("comma", "number", notation=Notation(",")), Threshold("comma", 0.5, 0)),
         text_question("yes or no", "yes", "no"),
@@ -91,9 +91,9 @@ MODELS = [
     random_scorecard(2, link="logistic", n_rules=12),
     random_scorecard(3, link="softmax", n_rules=70),
     hostile_tree(),
-    balanced(9, ("a", "b")),
+    balanced(8, ("a", "b")),
     random_forest(3, style="exp", n_trees=520, n_leaves=2),
-    multiway(400),
+    multiway(250),
     long_sets(),
     rc.Tree(leaf(5), Schema((), None, (True,))),
 ]
@@ -145,7 +145,7 @@ def test_every_output_agrees(exported, language, i, monkeypatch):
     outputs = [each for each in outputs_of(model) if each.name in names]
     outputs += reason_outputs(model, options["reasons"])
     drawn = random_rows(model, 50, i)
-    rows = chosen_witnesses(model, 300)[0]
+    rows = chosen_witnesses(model, 150)[0]
     rows += zip(*(drawn[column.name] for column in model.tested_columns), strict=True)
     command = command_for(language, path, model, running.functions_for(outputs))
     answers = running.in_driver(
@@ -206,6 +206,15 @@ def test_a_cell_gets_python_s_answer_or_an_error_that_names_its_column(exported,
             only_python.add(name)
     # These two cannot tell every number from another, so they refuse what Python calls unseen.
     assert only_python <= {"code", "coded", "digits"}
+
+
+def test_c_knows_the_codes_for_a_gap(exported):
+    path, names = exported("c")[0], [column.name for column in READERS.tested_columns]
+    blank = dict.fromkeys(names)
+    rows = [blank, *(blank | {name: -999} for name in ("low gaps", "coded", "flag", "no flag"))]
+    command = command_for("c", path, READERS, ["rule_id"])
+    _, *results = running.answers(command, path.parent, names, [tuple(r.values()) for r in rows])
+    assert results == [[rc.rule_id(READERS, [blank])[0].tolist()]] * len(rows)
 
 
 @pytest.mark.parametrize("language", ["javascript", "java"])

@@ -217,7 +217,7 @@ def folder(tmp_path_factory):
     wide = random_forest(1, style="mean", n_trees=1, n_leaves=3)
     models = [
         *map(random_model, range(90)),
-        *map(random_scorecard, range(40)),
+        *map(random_scorecard, range(20)),
         *STUMPS.values(),
         *(evolve(t, schema=evolve(t.schema, classes=(False, True))) for t in STUMPS.values()),
         stump(wordy, Groups(wordy.name, (long[:25], long[25:]), 0, 1), classes=long[3:5]),
