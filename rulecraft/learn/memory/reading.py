@@ -67,6 +67,8 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
         features = list(map(_noting_gaps, features))
     columns = [each.column for each in features]
     schema = make_schema(columns, answers.name, answers.classes, settings)
+    if answers.missing:
+        schema = evolve(schema, target_missing=answers.missing)
     counted = are_counts(weights, [each.values for each in features], answers)
     named = tuple(map(Series, schema.columns, (each.values for each in features)))
     return MemorySource(
@@ -143,4 +145,5 @@ def _only(kept: Mask, features: list[Series], target: Target) -> tuple[list[Seri
     """The data as if the other rows, and any category or class only they have, were not there."""
     answers = target.series.only(kept)
     values = answers.values.astype(target.values.dtype)
-    return [f.only(kept) for f in features], Target(target.name, answers.column.categories, values)
+    target = evolve(target, classes=answers.column.categories, values=values)
+    return [f.only(kept) for f in features], target
