@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from attrs import frozen
-from toolz import concat, frequencies, partition_all
+from toolz import concat, partition_all
 
-from rulecraft.exporters.code.branches import spelt, statements
+from rulecraft.exporters.code.branches import speller, statements
 from rulecraft.exporters.code.contents import FUNCTIONS
 from rulecraft.exporters.code.steps import Steps, Term
 from rulecraft.exporters.code.writer import (
@@ -25,6 +25,7 @@ from rulecraft.exporters.code.writer import (
     Lines,
     Record,
     Writer,
+    by_class,
 )
 from rulecraft.exporters.lowering import lower, lower_rule
 from rulecraft.model.arithmetic import SUM_GROUP, Arithmetic, total
@@ -58,7 +59,7 @@ def _kind(model: Model, output: Output) -> Kind:
     if isinstance(output, Probability):
         return Array("probabilities", "number", len(model.classes))
     if isinstance(output, Reasons):
-        return Array("reasons", "text", output.top)
+        return Array("reason_list", "text", output.top)
     if isinstance(output, RuleId):
         return "id" if isinstance(model, Tree) else Array("rule_ids", "id", len(model.trees))
     return "label" if model.classes else "number"
@@ -131,18 +132,24 @@ def _forest(writer: Writer, forest: Forest, outputs: Sequence[Output]) -> list[L
     writer.columns = small.tested_columns
     trees = []
     for number, tree in enumerate(small.trees, 1):
-        body = statements(writer, lower(tree, output), kind)
+        # Nobody reads a forest rule by rule, so nesting is spent on saving guards.
+        body = statements(writer, lower(tree, output, spare_nesting=tree.n_leaves), kind)
         trees.append(Function(f"_tree_{number}", "", kind, body, tree.tested_columns))
         writer.define(trees[-1])
+    ids = cast(Array, _kind(forest, RuleId()))
     if not computed:
-        ids = cast(Array, _kind(forest, RuleId()))
         return [[*_reads(writer), *writer.give_leaves(ids, trees)]]
-    leaves = _define_leaves(writer, trees, "The leaf that the row reaches in each tree.")
-    _define_sums(writer, leaves, lambda using: scores_of(forest, _leaf_value, using))
+    _define_sums(writer, trees, lambda using: scores_of(forest, _leaf_value, using))
     bodies = [_from_scores(writer, each) for each in computed]
-    if has_ids:
-        bodies.append(writer.give_rule_ids(cast(Array, _kind(forest, RuleId())), leaves))
-    return bodies
+    return [*bodies, _rule_ids(writer, ids, trees)] if has_ids else bodies
+
+
+def _rule_ids(writer: Writer, ids: Array, trees: Sequence[Function]) -> Lines:
+    if not _called_in_sums(writer, trees):
+        return writer.give_rule_ids(ids, _leaves_kind(trees))
+    calls = (writer.call(tree.name, tree.columns) for tree in trees)
+    leaf = cast(Record, trees[0].gives)
+    return writer.give(INDENT, ids, [writer.field(call, leaf, RuleId.name) for call in calls])
 
 
 def _scorecard(writer: Writer, card: Scorecard, outputs: Sequence[Output]) -> list[Lines]:
@@ -158,9 +165,8 @@ def _scorecard(writer: Writer, card: Scorecard, outputs: Sequence[Output]) -> li
             body = _points(writer, base if number == 1 else (0.0,) * len(base), rules)
             groups.append(Function(f"_points_{number}", "", kind, body, _tested_by(writer, rules)))
             writer.define(groups[-1])
-        leaves = _define_leaves(writer, groups, "The points from each group of rules.")
         sums = [[_leaf_value(i, k) for i in range(len(groups))] for k in range(len(base))]
-        _define_sums(writer, leaves, lambda using: [total(terms, using) for terms in sums])
+        _define_sums(writer, groups, lambda using: [total(terms, using) for terms in sums])
     return [
         _reasons(writer, each) if isinstance(each, Reasons) else _from_scores(writer, each)
         for each in outputs
@@ -173,20 +179,11 @@ def _reasons(writer: Writer, reasons: Reasons) -> Lines:
         return writer.give(INDENT, kind, [])
     start, note, result = writer.collect(kind)
     lines = [*_reads(writer, _tested_by(writer, reasons.ranked)), *start]
-    # A topic with several reasons has a flag, which the first that applies sets.
-    repeated = [t for t, count in frequencies(r.topic for r in reasons.ranked).items() if count > 1]
-    flags = {topic: f"_told_{i}" for i, topic in enumerate(repeated, 1)}
-    last = {reason.topic: reason for reason in reasons.ranked}
-    for flag in flags.values():
-        lines += writer.start_sum(flag, "number", "0")
     for reason in reasons.ranked:
         tests = [writer.test(each, INDENT * 2) for each in lower_rule(reason.conditions, schema)]
-        code = note.format(writer.literal(reason.text))
+        topic = ", ".join(writer.variables[name] for name in reason.topic)
+        code = note.format(writer.literal(topic), writer.literal(reason.text))
         body = writer.statement(INDENT * 2, code, f"rule {reason.rule}")
-        if told := flags.get(reason.topic):
-            tests.insert(0, f"{told} < 1")
-            if reason is not last[reason.topic]:
-                body = [*body, *writer.statement(INDENT * 2, f"{told} = 1")]
         lines += writer.if_then(INDENT, tests, body)
     return lines + writer.give(INDENT, kind, result)
 
@@ -200,7 +197,9 @@ def _points(writer: Writer, start: Sequence[float], rules: Sequence[CardRule]) -
     """Statements that return the start plus the points of the rules that the row meets."""
     schema, kind, inner = writer.model.schema, _scores_kind(writer.model), INDENT * 2
     variable, scores = _score_variables(writer)
-    lines = writer.start_sum(variable, kind, spelt(writer, kind, start if start[1:] else start[0]))
+    lines = writer.start_sum(
+        variable, kind, speller(writer, kind)(start if start[1:] else start[0])
+    )
     for rule in rules:
         note = ", ".join(filter(None, [f"rule {rule.id}", describe_support(rule.stats, schema)]))
         body = [
@@ -220,19 +219,27 @@ def _leaf_value(tree: int, k: int) -> Term:
     return Term(tree=tree, k=k)
 
 
-def _define_leaves(writer: Writer, trees: Sequence[Function], summary: str) -> Array:
-    leaves = Array("leaves", trees[0].gives, len(trees))
-    body = [*_reads(writer), *writer.give_leaves(leaves, trees)]
-    writer.define(Function(LEAVES, summary, leaves, body))
-    return leaves
+def _leaves_kind(trees: Sequence[Function]) -> Array:
+    return Array("leaves", trees[0].gives, len(trees))
+
+
+def _called_in_sums(writer: Writer, trees: Sequence[Function]) -> bool:
+    return writer.calls_in_sums and not by_class(trees[0].gives)
 
 
 def _define_sums(
-    writer: Writer, leaves: Array, sums: Callable[[Arithmetic[Term]], Sequence[Term]]
+    writer: Writer, trees: Sequence[Function], sums: Callable[[Arithmetic[Term]], Sequence[Term]]
 ) -> None:
-    steps, kind = Steps(writer, leaves.item), _scores_kind(writer.model)
+    """Define the function of the scores, over what these trees or groups of rules give."""
+    start, leaves = _reads(writer), _leaves_kind(trees)
+    if not _called_in_sums(writer, trees):
+        source = "tree" if isinstance(writer.model, Forest) else "group of rules"
+        body = [*start, *writer.give_leaves(leaves, trees)]
+        writer.define(Function(LEAVES, f"What each {source} gives the row.", leaves, body))
+        start = writer.fetch_leaves(leaves)
+    steps, kind = Steps(writer, trees), _scores_kind(writer.model)
     ending = writer.give(INDENT, kind, _code(kind, sums(steps.arithmetic)))
-    _define_scores(writer, [*writer.fetch_leaves(leaves), *steps.lines, *ending])
+    _define_scores(writer, [*start, *steps.lines, *ending])
 
 
 def _define_scores(writer: Writer, body: Lines) -> None:
@@ -250,7 +257,7 @@ def _from_scores(writer: Writer, output: Output) -> Lines:
     model, steps, (variable, scores) = writer.model, Steps(writer), _score_variables(writer)
     kind, call = _kind(model, output), writer.call(f"_{variable}_of")
     result = _code(kind, output.of_scores(model, list(map(Term, scores)), steps.arithmetic))
-    if result == variable:
+    if kind == _scores_kind(model) and result in (variable, scores):
         return writer.give(INDENT, kind, call)
     named = writer.name(variable, _scores_kind(model), call)
     return [*named, *steps.lines, *writer.give(INDENT, kind, result)]
@@ -258,7 +265,8 @@ def _from_scores(writer: Writer, output: Output) -> Lines:
 
 def _scores_kind(model: Model) -> Kind:
     count = model.combination.n_scores(model.schema)
-    return Array("scores", "number", count) if count > 1 else "number"
+    name = "scores" if model.combination.adds else "probabilities"
+    return Array(name, "number", count) if count > 1 else "number"
 
 
 def _score_variables(writer: Writer) -> tuple[str, list[str]]:

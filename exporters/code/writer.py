@@ -72,11 +72,15 @@ class Entry(NamedTuple):
 
 
 class Run(NamedTuple):
-    """Terms of a sum: value k of the `leaves` that some `trees` reached, which are of a kind."""
+    """Terms of a sum: value k of the leaf reached in the `trees` at some `places`."""
 
-    leaf: Kind
+    trees: Sequence[Function]
+    places: range
     k: int
-    trees: range
+
+    @property
+    def leaf(self) -> Kind:
+        return self.trees[0].gives
 
 
 class Writer(ABC):
@@ -87,6 +91,10 @@ class Writer(ABC):
 
     # In tests and numbers. A tree that has more is written as several functions.
     longest_function: ClassVar[float] = inf
+
+    # Whether a sum calls each tree itself, if it takes all of the tree's value. Otherwise the
+    # trees are all visited first, which keeps the function of the sums short.
+    calls_in_sums: ClassVar[bool] = False
 
     def __init__(self, model: Model, variables: Mapping[str, str]) -> None:
         self.model, self.variables = model, variables
@@ -174,7 +182,10 @@ class Writer(ABC):
 
     @abstractmethod
     def collect(self, reasons: Array) -> tuple[Lines, str, str]:
-        """Statements that start a list of reasons, one that adds {} to it, and its first few."""
+        """How to keep the first reason on each topic, up to a number.
+
+        That is statements to start with, one with a {} for a topic and its reason, and the result.
+        """
 
     @abstractmethod
     def give_leaves(self, leaves: Array, trees: Sequence[Function]) -> Lines:

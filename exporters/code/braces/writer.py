@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, assert_never
 
 from rulecraft.exporters.code.braces import text
-from rulecraft.exporters.code.braces.columns import cell_type
+from rulecraft.exporters.code.braces.columns import CellType, cell_type
 from rulecraft.exporters.code.branches import MOST_MEMBERS_TESTED
 from rulecraft.exporters.code.helpers import Helper, needed
-from rulecraft.exporters.code.names import camel_case
+from rulecraft.exporters.code.names import camel_case, snake_case
 from rulecraft.exporters.code.writer import (
     INDENT,
     LEAVES,
@@ -41,6 +41,7 @@ class BraceWriter(Writer):
     # Java's JIT leaves a method of over 8,000 bytes to the interpreter. Other compilers slow down.
     longest_function = 600
     equality: ClassVar[tuple[str, str]] = "==", "!="
+    held_as_integers: ClassVar[Sequence[CellType]] = ("integer",)
     # What stands between the brackets of an empty array.
     no_items: ClassVar[str] = ""
 
@@ -98,8 +99,6 @@ class BraceWriter(Writer):
                 gaps: dict[float | None, bool] = {None: not above and cell_type(column) == "time"}
                 gaps.update((gap, (gap > position(bound)) == above) for gap in self._codes(column))
                 return self._guarded([code], column, gaps, if_missing)
-            case NullTest(negated=negated) if column.kind == "boolean":
-                return self.test(Membership(column, not negated, (False, True), None), indent)
             case NullTest(negated=negated):
                 gaps = dict.fromkeys([None, *self._codes(column)], negated)
                 return self._guarded([], column, gaps, not negated)
@@ -113,7 +112,7 @@ class BraceWriter(Writer):
                 assert_never(test)
 
     def _codes(self, column: Column) -> Sequence[float]:
-        if cell_type(column) == "integer":
+        if cell_type(column) in self.held_as_integers:
             return [int(code) for code in missing_numbers(column) if code.is_integer()]
         return missing_numbers(column) if cell_type(column) == "number" else ()
 
@@ -140,7 +139,7 @@ class BraceWriter(Writer):
             each = (self.equals(column, member, negated) for member in members)
             return (" && " if negated else " || ").join(each)
         if (key := (column.name, members)) not in self._sets:
-            name = f"{self.variables[column.name].upper().rstrip('_')}_{len(self._sets) + 1}"
+            name = f"{snake_case(self.variables[column.name]).upper()}_{len(self._sets) + 1}"
             self._sets[key] = self.new_set(name, column, members)
         return "!" * negated + self._sets[key]
 
@@ -178,12 +177,10 @@ class BraceWriter(Writer):
             return [f"{indent}{opening}{value};"]
         assert not isinstance(kind, str)
         before, after = self.brackets(kind)
-        if isinstance(kind, Array):
-            return text.listed(indent, opening + before, self._items(kind, value), after + ";")
-        return text.filled(indent, opening + before, self._items(kind, value), ",", after + ";")
+        return text.listed(indent, opening + before, self._items(indent, kind, value), after + ";")
 
-    def _items(self, kind: Array | Record, values: Sequence[Code]) -> list[str]:
-        """The literals of a value. The first and last of an inner array carry its brackets."""
+    def _items(self, indent: str, kind: Array | Record, values: Sequence[Code]) -> list[str]:
+        """The pieces of a value, between which a line may break: an inner array only if it must."""
         kinds = [kind.item] * len(values) if isinstance(kind, Array) else kind.fields.values()
         items = []
         for inner, value in zip(kinds, values, strict=True):
@@ -192,23 +189,31 @@ class BraceWriter(Writer):
                 continue
             assert not isinstance(inner, str)
             before, after = self.brackets(inner, nested=True)
-            first, *others = self._items(inner, value)
-            items += [before + first, *others]
-            items[-1] += after
+            first, *others = self._items(indent, inner, value)
+            pieces = [before + first, *others]
+            pieces[-1] += after
+            whole = ", ".join(pieces)
+            items += [whole] if len(indent + INDENT + whole) < text.WIDTH else pieces
         return items or [self.no_items]
 
     def add(self, variable: str, terms: Sequence[str], run: Run | None) -> Lines:
-        trees = run.trees if run else range(0)
-        if run and (not terms or len(trees) == 1):
-            terms, trees = [*terms, self._leaf_value(run, trees[0])], trees[1:]
+        places = run.places if run else range(0)
+        if run and self.calls_in_sums and not by_class(run.leaf):
+            calls = (self.call(run.trees[i].name, run.trees[i].columns) for i in places)
+            terms, places = [*terms, *(self._value_in(call, run) for call in calls)], range(0)
+        elif run and (not terms or len(places) == 1):
+            terms, places = (
+                [*terms, self._value_in(self.item("leaves", places[0]), run)],
+                places[1:],
+            )
         lines = self.start_sum(variable, "number", terms[0])
         lines += [f"{INDENT}{variable} += {term};" for term in terms[1:]]
-        if run and trees:
-            lines += self._loop(trees, f"{variable} += {self._leaf_value(run, 'i')}")
+        if run and places:
+            value = self._value_in(self.item("leaves", "i"), run)
+            lines += self._loop(places, f"{variable} += {value}")
         return lines
 
-    def _leaf_value(self, run: Run, tree: int | str) -> str:
-        code = self.item("leaves", tree)
+    def _value_in(self, code: str, run: Run) -> str:
         if isinstance(run.leaf, Record):
             code = self.field(code, run.leaf, VALUE)
         return self.item(code, run.k) if by_class(run.leaf) else code

@@ -36,7 +36,7 @@ from rulecraft.model.cells import integer_name, reader_arguments, reader_for
 from rulecraft.model.forest import Model
 from rulecraft.model.outputs import OutputName
 from rulecraft.model.reasons import Reasons
-from rulecraft.model.schema import Category, Column, Value
+from rulecraft.model.schema import Category, Column
 from rulecraft.model.scorecard import Scorecard
 
 _RESERVED = (*text.KEYWORDS, "row", "isnan", "datetime", "bool", "float", "int", "str")
@@ -75,7 +75,7 @@ class _Python(Writer):
 
     def __init__(self, model: Model) -> None:
         names = (column.name for column in model.tested_columns)
-        beside_columns = ["scores?|found"] * isinstance(model, Scorecard)
+        beside_columns = ["scores?|found|dict|list"] * isinstance(model, Scorecard)
         super().__init__(model, variable_names(names, (*_RESERVED, *beside_columns)))
         self.needs: set[str] = set()
         self.constants: list[Lines] = []
@@ -94,8 +94,7 @@ class _Python(Writer):
         ]
         return [*bracketed("", f"def {name}(", parameters, closing), *body]
 
-    def literal(self, value: Value) -> str:
-        return literal(value)
+    literal = staticmethod(literal)
 
     def test(self, test: Test, indent: str) -> str:
         variable = self.variables[test.column.name]
@@ -174,7 +173,7 @@ class _Python(Writer):
 
     def add(self, variable: str, terms: Sequence[str], run: Run | None) -> Lines:
         if run:
-            values, trees = f"values[{run.k}]" if by_class(run.leaf) else "values", run.trees
+            values, trees = f"values[{run.k}]" if by_class(run.leaf) else "values", run.places
             step = f":{trees.step}" * (trees.step > 1)
             terms = [*terms, f"*{values}[{trees.start}:{trees.stop}{step}]"]
         return self._result(variable, "_add", terms)
@@ -192,7 +191,8 @@ class _Python(Writer):
         return bracketed(INDENT, "merits = [", merits, "]"), "CLASSES[merits.index(max(merits))]"
 
     def collect(self, reasons: Array) -> tuple[Lines, str, str]:
-        return [f"{INDENT}found = []"], "found.append({})", f"found[:{reasons.length}]"
+        start = self.statement(INDENT, "found: dict[str, str] = {}")
+        return start, "found.setdefault({}, {})", f"list(found.values())[:{reasons.length}]"
 
     def give_leaves(self, leaves: Array, trees: Sequence[Function]) -> Lines:
         calls = [
@@ -223,7 +223,7 @@ class _Python(Writer):
 
     def _annotation(self, kind: Kind, nested: bool = False) -> str:
         match kind:
-            case Array("reasons") if not nested:
+            case Array("reason_list") if not nested:
                 return "list[str]"
             case Array("scores") if isinstance(self.model, Scorecard):
                 self.needs.add("Sequence")
