@@ -4,6 +4,7 @@ from rulecraft.data.files.reading import read_table as read_table
 from rulecraft.database.learn.tables import database_table as database_table
 from rulecraft.errors import RulecraftError as RulecraftError
 from rulecraft.errors import RulecraftWarning as RulecraftWarning
+from rulecraft.errors import Undecided as Undecided
 from rulecraft.exporters.code.python.module import to_python as to_python
 from rulecraft.exporters.latex import to_latex as to_latex
 from rulecraft.exporters.pictures.dot import to_dot as to_dot
@@ -57,6 +58,11 @@ from rulecraft.model.storage import load as load
 from rulecraft.model.storage import save as save
 from rulecraft.model.tree import Tree as Tree
 from rulecraft.proof.verify import verify as verify
+from rulecraft.reasoning.counterfactual import counterfactual as counterfactual
+from rulecraft.reasoning.equivalence import equivalent as equivalent
+from rulecraft.reasoning.find import find as find
+from rulecraft.reasoning.monotonicity import is_monotone as is_monotone
+from rulecraft.reasoning.region import region as region
 from rulecraft.review.diff import diff as diff
 from rulecraft.review.edit.changes import Collapse as Collapse
 from rulecraft.review.edit.changes import ForceSplit as ForceSplit

@@ -13,6 +13,15 @@ class RulecraftError(ValueError):
     """Bad input. The message names the cause and the way out."""
 
 
+class Undecided(RulecraftError):
+    """A question that the search could not settle within its budget.
+
+    For a counterfactual, `best` holds changes that work, if any were found. Fewer may do.
+    """
+
+    best: dict[str, object] | None = None
+
+
 class RulecraftWarning(UserWarning):
     """A decision taken for the user that they should know of."""
 

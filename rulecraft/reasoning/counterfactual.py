@@ -1,0 +1,158 @@
+"""The least that a row must change to get another answer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from functools import cache
+from itertools import accumulate
+from math import inf
+from typing import Any
+
+import numpy as np
+from attrs import define, frozen
+
+from rulecraft.data.conform import conform
+from rulecraft.errors import RulecraftError, Undecided
+from rulecraft.model.forest import Model
+from rulecraft.model.schema import Value, position
+from rulecraft.model.text import plural
+from rulecraft.reasoning.additive import scores_on_own_grid
+from rulecraft.reasoning.asking import wanted_of
+from rulecraft.reasoning.axes import Axis, Box, Cells, as_cells
+from rulecraft.reasoning.goals import Goal, Wanted, giving, is_wanted
+from rulecraft.reasoning.kernel import NEVER
+from rulecraft.reasoning.search import SECONDS, Budget, Point, Search
+from rulecraft.reasoning.values import decimals_of
+from rulecraft.review.rows import read_rows
+from rulecraft.scoring.predict import predict
+from rulecraft.support.arrays import Floats
+
+_YEAR = position(date(1971, 1, 1))
+# A change costs something however small it is, and a sum of changes stays finite.
+_LEAST_COST, _MOST_COST = 1e-12, 1e100
+
+
+def counterfactual(
+    model: Model,
+    row: object,
+    answer: object,
+    *,
+    fixed: Iterable[str] = (),
+    seconds: float = SECONDS,
+) -> dict[str, Value] | None:
+    """New values for the fewest columns, and then the nearest, with which a row gets this answer.
+
+    The `fixed` columns stay as they are. None proves that no change will do, and an empty dict
+    says that the row has the answer already. No new value is missing or unseen.
+
+    >>> from rulecraft import build, when
+    >>> tree = build(when("income", at_most=88.5, then="refuse", otherwise="lend"))
+    >>> counterfactual(tree, {"income": 60}, "lend")
+    {'income': 89}
+    """
+    wanted, budget = wanted_of(model, answer), Budget(seconds)
+    names = [fixed] if isinstance(fixed, str) else fixed
+    kept = {model.schema.column(str(name)).name for name in names}
+    scores, own = scores_on_own_grid(model), _read_row(row, model)
+    levers = [_lever(axis, own[axis.column.name], kept) for axis in scores.grid.axes]
+    hunt = _Hunt(model, own, wanted, giving(model, scores, wanted), levers, budget)
+    likely = {place: lever.likely for place, lever in enumerate(levers)}
+    possible = {place: lever.possible for place, lever in enumerate(levers)}
+    try:
+        for box in [likely] if likely == possible else [likely, possible]:
+            if hunt.best is None:
+                hunt.minimise(box)
+    except Undecided as undecided:
+        undecided.best = None if hunt.best is None else dict(hunt.changes(hunt.best))
+        raise
+    return None if hunt.best is None else hunt.changes(hunt.best)
+
+
+def _read_row(row: Any, model: Model) -> dict[str, Value]:
+    if getattr(row, "ndim", None) == 1:
+        row = row.to_dict() if hasattr(row, "to_dict") else row[None]
+    table = read_rows([row] if isinstance(row, Mapping) else row)
+    if table.n_rows > 1:
+        raise RulecraftError(f"Give one row, such as a dict, and not {plural(table.n_rows, 'row')}.")
+    read = conform(table, model.tested_columns)
+    return {c.name: each.to_list()[0] for c, each in zip(model.tested_columns, read, strict=True)}
+
+
+@frozen
+class _Lever:
+    """One column of the row: for each cell, the value to suggest and the cost of moving there.
+
+    `likely` leaves out of `possible` the fractions of a column that seems to hold whole numbers.
+    """
+
+    name: str
+    home: int
+    values: Sequence[Value]
+    costs: Floats
+    likely: Cells
+    possible: Cells
+
+
+def _lever(axis: Axis, value: Value, fixed: set[str]) -> _Lever:
+    name, home, decimals = axis.column.name, axis.cell_of(value), decimals_of(value)
+    values = [*axis.examples(decimals)[:home], value, *axis.examples(decimals, True)[home + 1 :]]
+    costs = np.ones(axis.size)
+    if home < axis.n_real and axis.column.kind == "ordered":
+        costs = abs(np.arange(axis.size) - home) / max(axis.n_real - 1, 1)
+    elif home < axis.n_real and axis.cuts:
+        places = np.array([inf if each is None else position(each) for each in values])
+        with np.errstate(all="ignore"):
+            costs = np.nan_to_num(abs(places - position(value)) / scale(axis), nan=_MOST_COST)
+    costs = costs.clip(_LEAST_COST, _MOST_COST)
+    costs[home] = 0
+    possible = likely = 1 << home | (0 if name in fixed else axis.real)
+    if axis.column.kind == "number" and not (decimals or axis.decimals):
+        fractions = (i for i, x in enumerate(values) if isinstance(x, float) and x % 1 > 0)
+        likely = possible & ~as_cells(fractions) | 1 << home
+    return _Lever(name, home, values, costs, likely, possible)
+
+
+def scale(axis: Axis) -> float:
+    """The change that costs as much as a new category: the span of the thresholds and zero.
+
+    Time has no zero, so its span is at least a year.
+    """
+    low, high = position(axis.cuts[0]), position(axis.cuts[-1])
+    if axis.column.kind != "number":
+        return max(high - low, _YEAR)
+    return round(max(high, 0) - min(low, 0), 30) or 1.0
+
+
+@define
+class _Hunt:
+    """The search for the best changes. `best` is the best point yet that `predict` has confirmed."""
+
+    model: Model
+    row: dict[str, Value]
+    wanted: Wanted
+    goal: Goal
+    levers: Sequence[_Lever]
+    budget: Budget
+    best: Point | None = None
+
+    def changes(self, point: Point) -> dict[str, Value]:
+        pairs = zip(self.levers, point, strict=True)
+        return {lever.name: lever.values[cell] for lever, cell in pairs if cell != lever.home}
+
+    def cost(self, point: Point) -> float:
+        return float(sum(x.costs[cell] for x, cell in zip(self.levers, point, strict=True)))
+
+    def minimise(self, box: Box) -> None:
+        """Find any changes that work, then the cheapest on one column, on two, and so on."""
+        costs = np.concatenate([np.empty(0), *(lever.costs for lever in self.levers)])
+
+        @cache
+        def works(point: Point) -> bool:
+            return is_wanted(predict(self.model, [self.row | self.changes(point)])[0], self.wanted)
+
+        self.best = next(filter(works, Search(self.goal, box, self.budget, costs).points()), None)
+        count = 0
+        while self.best is not None and (count := count + 1) <= len(self.changes(self.best)):
+            limit = self.cost(self.best) if count == len(self.changes(self.best)) else inf
+            search = Search(self.goal, box, self.budget, costs, count, limit)
+            for point in filter(works, search.points()):
+                self.best, search.cost_limit = point, self.cost(point)
