@@ -63,6 +63,7 @@ from rulecraft.reasoning.equivalence import equivalent as equivalent
 from rulecraft.reasoning.find import find as find
 from rulecraft.reasoning.monotonicity import is_monotone as is_monotone
 from rulecraft.reasoning.region import region as region
+from rulecraft.review.cutoff import set_cutoff as set_cutoff
 from rulecraft.review.diff import diff as diff
 from rulecraft.review.edit.changes import Collapse as Collapse
 from rulecraft.review.edit.changes import ForceSplit as ForceSplit
@@ -78,3 +79,4 @@ from rulecraft.review.rules import rules as rules
 from rulecraft.scoring.predict import predict as predict
 from rulecraft.scoring.predict import predict_proba as predict_proba
 from rulecraft.scoring.predict import rule_id as rule_id
+from rulecraft.scoring.reasons import reasons as reasons
