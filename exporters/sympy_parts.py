@@ -11,9 +11,10 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import sympy
+from sympy.codegen import cfunctions
 from sympy.core.expr import AtomicExpr
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
@@ -23,6 +24,29 @@ from rulecraft.exporters.sympy.lambdify import Expression, Printer, condition_co
 from rulecraft.model.arithmetic import FLOATS
 from rulecraft.model.cells import Reader, is_missing, reader_for
 from rulecraft.model.schema import Column, Kind, instant_at, microseconds
+
+
+def _needs_plain(*_: object, **__: object) -> NoReturn:
+    raise RulecraftError(
+        "sympy cannot do this with missing values, text or a model's own arithmetic. "
+        "Use the form that has only numbers: to_sympy(..., plain=True)."
+    )
+
+
+class _Opaque:
+    """A part that sympy's algebra would fail on, or get wrong, with no word of the way out."""
+
+    __slots__ = ()
+
+    to_nnf = _eval_as_set = _eval_simplify = _javascript = _julia = _needs_plain
+
+
+class isnan(_Opaque, cfunctions.isnan):
+    """sympy's printers know a subclass only by this name."""
+
+
+class Not(_Opaque, sympy.Not):
+    """The negation of another part."""
 
 
 class TakesPlainValues:
@@ -77,6 +101,7 @@ class Constant(TakesPlainValues, AtomicExpr):
         return repr(self.value)
 
     _pythoncode = _numpycode = _sympystr
+    _ccode = _javascript = _julia = _needs_plain
 
     def _sympyrepr(self, printer: Printer) -> str:
         return f"Constant({self.value!r})"
@@ -93,7 +118,7 @@ class Double(TakesPlainValues, sympy.Float):
     def _sympystr(self, printer: Printer) -> str:
         return repr(float(self))
 
-    _pythoncode = _numpycode = _sympystr
+    _pythoncode = _numpycode = _javascript = _julia = _sympystr
 
     def _latex(self, printer: Printer) -> str:
         return latex_value(float(self))
@@ -137,10 +162,11 @@ class RuleIds(TakesPlainValues, sympy.Tuple):
     """The rule id in each tree of a forest."""
 
 
-class _Implemented:
+class _Implemented(_Opaque):
     """A function that `_imp_` computes, under `subs` as soon as its arguments are values."""
 
     _imp_: ClassVar[Callable[..., Any]]
+    _ccode = _needs_plain
 
     @classmethod
     def eval(cls, *arguments: Expression) -> Expression:

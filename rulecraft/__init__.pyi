@@ -13,6 +13,7 @@ from rulecraft.exporters.sql.expression import to_sql as to_sql
 from rulecraft.exporters.sql.query import to_dbt as to_dbt
 from rulecraft.exporters.sql.query import to_sql_query as to_sql_query
 from rulecraft.exporters.sympy.expression import sympy_row as sympy_row
+from rulecraft.exporters.sympy.expression import sympy_symbols as sympy_symbols
 from rulecraft.exporters.sympy.expression import to_sympy as to_sympy
 from rulecraft.importers.importing import from_model as from_model
 from rulecraft.learn.bagging import bag as bag

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from rulecraft.cli.common import say, with_files
-from rulecraft.errors import RulecraftError
+from rulecraft.errors import RulecraftError, Undecided
 
 # Each command is the function of its own name in one of these modules.
 _COMMANDS = {
@@ -22,9 +22,10 @@ _COMMANDS = {
     "verifying": ("verify",),
     "reading": ("show", "rules", "explain", "evaluate", "importances", "report"),
     "changing": ("cutoff", "edit", "refit", "diff"),
+    "questions": ("find", "region", "counterfactual", "equivalent", "monotone"),
 }
-# Status 1 is kept for a finding: a difference or drift.
-_BAD_INPUT = 2
+# Status 1 is kept for a finding: a difference, drift or a counterexample.
+_BAD_INPUT, _UNDECIDED = 2, 3
 # What a shell reports for a program that the signal ended.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 # typer has no public name for the parent of all its usage errors.
@@ -88,6 +89,9 @@ def _run(arguments: list[str]) -> int:
             program.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code
+    except Undecided as undecided:
+        say(str(undecided))
+        return _UNDECIDED
     except RulecraftError as error:
         return _fail(str(error))
     except MemoryError:

@@ -19,7 +19,7 @@ _OPTIONS = {
     "python": (),
     "sql": ("dialect", "answer", "label", "tree"),
     _QUERY: ("dialect", "table", "view", "replace", "keep", "prefix", "reasons"),
-    "sympy": ("answer", "label"),
+    "sympy": ("answer", "label", "plain"),
     "latex": ("answer", "label"),
     "dot": ("tree",),
     "svg": ("tree",),
@@ -49,6 +49,9 @@ def export(
         "What an expression gives: `prediction` (default), `probability` or `rule_id`.", "KIND"
     ),
     label: str | None = flag("The class, for `--answer probability`.", "CLASS"),
+    plain: Annotated[
+        bool | None, Option("--plain", help="Only sympy's own classes, and no missing values.")
+    ] = None,
     tree: int | None = flag("A forest's tree, from 0: to draw, or for its rule id in SQL.", "N"),
     output: OutputPath = None,
 ) -> None:
@@ -87,7 +90,7 @@ def _exported(model: "Model", form: str, options: dict[str, Any]) -> str:
     if form == "sympy":
         from rulecraft.exporters.sympy.source import sympy_source
 
-        return sympy_source(rc.to_sympy(model, **options))
+        return sympy_source(model, **options)
     exporter = rc.to_sql_query if form == _QUERY else getattr(rc, f"to_{form}")
     return str(exporter(model, **options))
 

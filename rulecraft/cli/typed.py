@@ -19,14 +19,14 @@ from rulecraft.review.edit.written import known_category, typed_value
 
 def typed_row(assignments: list[str], schema: Schema) -> dict[str, Value]:
     """From `COLUMN=VALUE` for each column."""
-    pairs = (_assignment(text, schema) for text in assignments)
+    pairs = (assignment(text, schema) for text in assignments)
     return {column.name: typed_value(value, column) for column, value in pairs}
 
 
 def typed_move(text: str, schema: Schema) -> MoveThreshold:
     """From `RULE:COLUMN=NEW` or `RULE:COLUMN=OLD to NEW`."""
     rule, rest = _rule_and_rest(text, ":", "--move 3:Income=100")
-    column, value = _assignment(rest, schema)
+    column, value = assignment(rest, schema)
     if column.kind in (*CATEGORY_KINDS, "boolean"):
         raise RulecraftError(
             f"{column.name!r} has no threshold to move. Collapse, then split again."
@@ -43,7 +43,7 @@ def typed_split(text: str, schema: Schema) -> ForceSplit:
     rule, rest = _rule_and_rest(text, ":", "--split 3:Age=30")
     if rest in schema.by_name or "=" not in rest:
         return ForceSplit(rule, rest)
-    column, value = _assignment(rest, schema)
+    column, value = assignment(rest, schema)
     if column.kind in CATEGORY_KINDS and value not in column.codes:
         (items,) = csv.reader([value.strip("{}")], quotechar="'", skipinitialspace=True)
     else:
@@ -81,7 +81,7 @@ def typed_class(text: str, schema: Schema) -> Label:
     return text if known is None else known
 
 
-def _assignment(text: str, schema: Schema) -> tuple[Column, str]:
+def assignment(text: str, schema: Schema) -> tuple[Column, str]:
     if "=" not in text:
         raise _misspelled(text, "Income=100")
     # A column's own name may hold an equals sign.

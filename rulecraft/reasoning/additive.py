@@ -143,7 +143,9 @@ def side_by_side(*parts: Additive) -> Additive:
     return Additive(parts[0].grid, terms)
 
 
-def _leaves(tree: Tree, branches: Callable[[Question], Sequence[Box]]) -> Iterator[tuple[Box, Leaf]]:
+def _leaves(
+    tree: Tree, branches: Callable[[Question], Sequence[Box]]
+) -> Iterator[tuple[Box, Leaf]]:
     pending: list[tuple[Box | None, Node]] = [({}, tree.root)]
     while pending:
         box, node = pending.pop()

@@ -51,7 +51,9 @@ def wanted_of(model: Model, answer: object) -> Wanted:
             f"This model predicts numbers, so the answer is a number or a range, not "
             f"{answer!r:.80}. Give the lowest and the highest, and leave either open if you like."
         )
-    low, high = (float(limit if x is None else x) for x, limit in zip(ends, (-inf, inf), strict=True))
+    low, high = (
+        float(limit if x is None else x) for x, limit in zip(ends, (-inf, inf), strict=True)
+    )
     _check_order(low, high, "the answer")
     return Span(low, high)
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
-from math import inf
-from typing import assert_never, cast
+from typing import cast
 
 from attrs import evolve, field, frozen
 from toolz import concat, groupby, unique, valmap
@@ -31,6 +30,8 @@ from rulecraft.reasoning.values import decimals_between, value_in
 Cells = int
 # The cells of some axes, by the axis's position in its grid. The other axes are free.
 Box = Mapping[int, Cells]
+# A cell of each axis.
+Point = tuple[int, ...]
 
 
 @frozen(eq=False)
@@ -151,7 +152,10 @@ class Grid:
     def places(self) -> Mapping[str, int]:
         return {axis.column.name: place for place, axis in enumerate(self.axes)}
 
-    def row(self, point: Sequence[int]) -> dict[str, Value]:
+    def corner(self, box: Box) -> Point:
+        return tuple(next(members(box.get(at, axis.every))) for at, axis in enumerate(self.axes))
+
+    def row(self, point: Point) -> dict[str, Value]:
         """A row that lies in this cell of each axis."""
         pairs = zip(self.axes, point, strict=True)
         return {axis.column.name: axis.examples()[cell] for axis, cell in pairs}

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cache
-from itertools import accumulate
 from math import inf
 from typing import Any
 
@@ -11,16 +10,15 @@ import numpy as np
 from attrs import define, frozen
 
 from rulecraft.data.conform import conform
+from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError, Undecided
 from rulecraft.model.forest import Model
 from rulecraft.model.schema import Value, position
-from rulecraft.model.text import plural
 from rulecraft.reasoning.additive import scores_on_own_grid
 from rulecraft.reasoning.asking import wanted_of
-from rulecraft.reasoning.axes import Axis, Box, Cells, as_cells
+from rulecraft.reasoning.axes import Axis, Box, Cells, Point, as_cells
 from rulecraft.reasoning.goals import Goal, Wanted, giving, is_wanted
-from rulecraft.reasoning.kernel import NEVER
-from rulecraft.reasoning.search import SECONDS, Budget, Point, Search
+from rulecraft.reasoning.search import SECONDS, Budget, Search
 from rulecraft.reasoning.values import decimals_of
 from rulecraft.review.rows import read_rows
 from rulecraft.scoring.predict import predict
@@ -52,7 +50,7 @@ def counterfactual(
     wanted, budget = wanted_of(model, answer), Budget(seconds)
     names = [fixed] if isinstance(fixed, str) else fixed
     kept = {model.schema.column(str(name)).name for name in names}
-    scores, own = scores_on_own_grid(model), _read_row(row, model)
+    scores, own = scores_on_own_grid(model), read_row(model, _as_table(row))
     levers = [_lever(axis, own[axis.column.name], kept) for axis in scores.grid.axes]
     hunt = _Hunt(model, own, wanted, giving(model, scores, wanted), levers, budget)
     likely = {place: lever.likely for place, lever in enumerate(levers)}
@@ -67,14 +65,19 @@ def counterfactual(
     return None if hunt.best is None else hunt.changes(hunt.best)
 
 
-def _read_row(row: Any, model: Model) -> dict[str, Value]:
+def read_row(model: Model, table: Table, position: int = 0) -> dict[str, Value]:
+    """One row of a table, as the model reads it."""
+    pairs = zip(model.tested_columns, conform(table, model.tested_columns), strict=True)
+    return {column.name: series.take([position]).to_list()[0] for column, series in pairs}
+
+
+def _as_table(row: Any) -> Table:
     if getattr(row, "ndim", None) == 1:
         row = row.to_dict() if hasattr(row, "to_dict") else row[None]
     table = read_rows([row] if isinstance(row, Mapping) else row)
     if table.n_rows > 1:
-        raise RulecraftError(f"Give one row, such as a dict, and not {plural(table.n_rows, 'row')}.")
-    read = conform(table, model.tested_columns)
-    return {c.name: each.to_list()[0] for c, each in zip(model.tested_columns, read, strict=True)}
+        raise RulecraftError(f"Give one row, such as a dict, and not {table.n_rows:,} rows.")
+    return table
 
 
 @frozen

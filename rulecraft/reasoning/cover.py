@@ -8,6 +8,7 @@ from operator import and_, or_
 from toolz import unique
 
 from rulecraft.reasoning.axes import Axis, Box, Cells, Grid, overlap
+from rulecraft.reasoning.search import Budget
 
 
 def widened(inside: Iterable[Box], outside: Sequence[Box], grid: Grid) -> Iterator[list[Box]]:
@@ -21,11 +22,11 @@ def widened(inside: Iterable[Box], outside: Sequence[Box], grid: Grid) -> Iterat
             yield ways
 
 
-def irredundant(boxes: Iterable[Box], grid: Grid) -> list[Box]:
+def irredundant(boxes: Iterable[Box], grid: Grid, budget: Budget) -> list[Box]:
     """The boxes without those that the others cover. The ones with most conditions go first."""
     kept = sorted(unique(boxes, key=lambda box: frozenset(box.items())), key=len)
     for i in reversed(range(len(kept))):
-        if _is_covered(kept[i], kept[:i] + kept[i + 1 :], grid):
+        if _is_covered(kept[i], kept[:i] + kept[i + 1 :], grid, budget):
             del kept[i]
     return kept
 
@@ -78,9 +79,10 @@ def _contains(outer: Box, inner: Box) -> bool:
     return all(place in inner and not inner[place] & ~cells for place, cells in outer.items())
 
 
-def _is_covered(box: Box, others: Sequence[Box], grid: Grid) -> bool:
+def _is_covered(box: Box, others: Sequence[Box], grid: Grid, budget: Budget) -> bool:
     pending = [(box, others)]
     while pending:
+        budget.check()
         part, near = pending.pop()
         near = [each for each in near if overlap(part, each) is not None]
         if not near:

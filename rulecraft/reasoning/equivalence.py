@@ -8,7 +8,6 @@ from math import ulp
 from typing import Any, Literal
 
 import numpy as np
-from attrs import evolve
 
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.model.arithmetic import SUM_GROUP
@@ -16,7 +15,7 @@ from rulecraft.model.forest import Model, require_model
 from rulecraft.model.text import show_value
 from rulecraft.model.tree import Tree
 from rulecraft.reasoning.additive import Additive, Term, difference, scores_on, side_by_side
-from rulecraft.reasoning.axes import Box, grid_of
+from rulecraft.reasoning.axes import Box, Point, grid_of
 from rulecraft.reasoning.goals import (
     Goal,
     anything,
@@ -26,7 +25,7 @@ from rulecraft.reasoning.goals import (
     with_form,
     withholding,
 )
-from rulecraft.reasoning.search import SECONDS, Budget, Point, Search, plainest
+from rulecraft.reasoning.search import SECONDS, Budget, Search, plainest
 from rulecraft.reasoning.verdict import Row, Verdict, show_row
 from rulecraft.scoring.predict import predict, predict_proba
 from rulecraft.support.options import as_typed, on_command_line
@@ -88,7 +87,9 @@ class _Pair:
 
     def other_labels(self) -> Iterator[Goal]:
         first, second = self.first, self.second
-        decisions = [(s.classes, s.costs, s.cutoff, s.positive) for s in (first.schema, second.schema)]
+        decisions = [
+            (s.classes, s.costs, s.cutoff, s.positive) for s in (first.schema, second.schema)
+        ]
         unlike = self._unlike_terms(decisions[0] == decisions[1])
         scores = side_by_side(self.own, self.others, unlike.scores)
         for label in first.classes:

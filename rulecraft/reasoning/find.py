@@ -8,9 +8,9 @@ from rulecraft.model.forest import Model
 from rulecraft.model.schema import Value
 from rulecraft.reasoning.additive import scores_on_own_grid
 from rulecraft.reasoning.asking import traits_of, wanted_of
-from rulecraft.reasoning.axes import Box, as_cells
+from rulecraft.reasoning.axes import Box, Point, as_cells
 from rulecraft.reasoning.goals import giving, is_wanted
-from rulecraft.reasoning.search import SECONDS, Budget, Point, Search, plainest
+from rulecraft.reasoning.search import SECONDS, Budget, Search, plainest
 from rulecraft.scoring.predict import predict
 
 

@@ -35,7 +35,9 @@ Wanted = Label | Span
 
 
 def is_wanted(answer: Any, wanted: Wanted) -> bool:
-    return bool(wanted.low <= answer <= wanted.high if isinstance(wanted, Span) else answer == wanted)
+    return bool(
+        wanted.low <= answer <= wanted.high if isinstance(wanted, Span) else answer == wanted
+    )
 
 
 @frozen(eq=False)

@@ -1,6 +1,6 @@
 """Whether an answer moves only one way as a column rises."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, reduce
 from itertools import pairwise
 from math import ulp
@@ -16,9 +16,9 @@ from rulecraft.model.schema import Label
 from rulecraft.model.text import show_name, show_value
 from rulecraft.model.tree import Tree
 from rulecraft.reasoning.additive import Additive, difference, scores_on_own_grid
-from rulecraft.reasoning.axes import Box, members
+from rulecraft.reasoning.axes import Box, Point, members
 from rulecraft.reasoning.goals import ROUNDING, Goal, exponentials, log_odds_against
-from rulecraft.reasoning.search import SECONDS, Budget, Point, Search, plainest
+from rulecraft.reasoning.search import SECONDS, Budget, Search, plainest
 from rulecraft.reasoning.verdict import Row, Verdict, show_row
 from rulecraft.scoring.predict import predict, predict_proba
 from rulecraft.support.arrays import Floats
@@ -65,7 +65,9 @@ def _class_of_interest(model: Model, label: Label | None) -> Label | None:
     require_model(model)
     if not model.classes:
         if label is not None:
-            raise RulecraftError(f"This model predicts numbers, so it takes no {as_typed('label')}.")
+            raise RulecraftError(
+                f"This model predicts numbers, so it takes no {as_typed('label')}."
+            )
         return None
     label = model.schema.positive if label is None else label
     if label is None and len(model.classes) > 2:
@@ -133,7 +135,9 @@ class _Climb:
         tests = ([box[place] for box in term.boxes if place in box] for term in terms)
         edges = [reduce(or_, (cells ^ cells >> 1 for cells in each), 0) for each in tests]
         for low, high in pairwise(members(self.scores.grid.axes[place].real)):
-            moving = [t for t, at in zip(terms, edges, strict=True) if at & (1 << high) - (1 << low)]
+            moving = [
+                t for t, at in zip(terms, edges, strict=True) if at & (1 << high) - (1 << low)
+            ]
             changes = [difference(t.given(place, high), t.given(place, low)) for t in moving]
             if changes:
                 yield low, Additive(self.scores.grid, changes)

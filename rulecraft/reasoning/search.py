@@ -1,7 +1,6 @@
 """The one search behind every question, and its budget."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from math import inf
 from time import thread_time
 
@@ -10,7 +9,7 @@ from attrs import define, field
 
 from rulecraft.errors import Undecided
 from rulecraft.reasoning import kernel
-from rulecraft.reasoning.axes import Box, Grid, members
+from rulecraft.reasoning.axes import Box, Grid, Point
 from rulecraft.reasoning.goals import Goal
 from rulecraft.reasoning.kernel import NEVER, State
 from rulecraft.support.arrays import Floats
@@ -18,9 +17,6 @@ from rulecraft.support.options import as_typed, check_number
 
 SECONDS = 30.0
 _SECONDS_FOR_PLAINER = 0.25
-
-# A cell of each axis.
-Point = tuple[int, ...]
 
 
 @define

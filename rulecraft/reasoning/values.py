@@ -9,7 +9,7 @@ from typing import cast
 from attrs import evolve
 
 from rulecraft.model.conditions import Interval, holds
-from rulecraft.model.schema import Bound, Column, Value, instant_at, microseconds, position
+from rulecraft.model.schema import Bound, Column, Value, instant_at, microseconds
 from rulecraft.model.spellings import missing_numbers
 from rulecraft.proof.edges import ordinary
 

@@ -188,7 +188,7 @@ def test_expressions_survive_source_pickle_and_printing():
         model = random_model(seed)
         output = "rule_id" if seed % 4 == 0 else "prediction"
         expression, module = rc.to_sympy(model, output), {}
-        exec(sympy_source(expression), module)
+        exec(sympy_source(model, output), module)
         for copy in (module["expression"], pickle.loads(pickle.dumps(expression))):
             assert copy == expression
             assert str(copy) == str(expression)

@@ -42,7 +42,7 @@ def test_an_expression_written_by_hand(check_sql):
 
 def test_an_expression_for_another_output(check_sql, tmp_path):
     options = {"output": "probability", "label": "good"}
-    sql, module = rc.to_sql(TREE, "sqlite", **options), sympy_source(rc.to_sympy(TREE, **options))
+    sql, module = rc.to_sql(TREE, "sqlite", **options), sympy_source(TREE, **options)
     assert check_sql(sql, **options)
     assert rc.verify(TREE, file=written(tmp_path / "rules.py", module), **options)
     assert check_sql(rc.to_sql(TREE, "sqlite", "rule_id"), output="rule_id")
@@ -53,7 +53,7 @@ def test_an_expression_for_another_output(check_sql, tmp_path):
 
 def test_the_rule_ids_of_a_forest_in_sympy(tmp_path):
     forest = random_forest(0, n_trees=3)
-    file = written(tmp_path / "rules.py", sympy_source(rc.to_sympy(forest, "rule_id")))
+    file = written(tmp_path / "rules.py", sympy_source(forest, "rule_id"))
     assert rc.verify(forest, file=file, output="rule_id")
 
 

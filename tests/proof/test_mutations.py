@@ -59,7 +59,7 @@ def test_python(name, tmp_path):
 
 @pytest.mark.parametrize("name", EVERYWHERE | IN_SYMPY)
 def test_sympy(name, tmp_path):
-    source = sympy_source(rc.to_sympy(TREE))
+    source = sympy_source(TREE)
     assert rc.verify(TREE, file=written(tmp_path / "rules.py", source))
     changed = spoilt(source, (EVERYWHERE | IN_SYMPY)[name])
     assert rc.verify(TREE, file=written(tmp_path / "rules.py", changed)).differences
