@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import product
 from operator import and_, or_
 
-from toolz import unique
+from toolz import concat, unique
 
 from rulecraft.reasoning.axes import Axis, Box, Cells, Grid, overlap
 from rulecraft.reasoning.search import Budget
@@ -15,7 +16,7 @@ def widened(inside: Iterable[Box], outside: Sequence[Box], grid: Grid) -> Iterat
     """For each box that earlier ones do not hold, some ways to widen it up to the `outside`."""
     obstacles = _Obstacles(outside, grid)
     found: list[Box] = []
-    for box in sorted(inside, key=len):
+    for box in concat(_unbroken(each, grid) for each in sorted(inside, key=len)):
         if not any(_contains(each, box) for each in found):
             ways = [obstacles.widen(box, order) for order in (list(box), list(box)[::-1])]
             found += ways
@@ -63,6 +64,19 @@ class _Obstacles:
 
     def _meeting(self, place: int, cells: Cells) -> int:
         return reduce(or_, (boxes for own, boxes in self.by_cells[place].items() if own & cells), 0)
+
+
+def _unbroken(box: Box, grid: Grid) -> Iterator[Box]:
+    """The box in parts whose intervals are adjacent, as a condition's are."""
+
+    def runs(axis: Axis, cells: Cells) -> list[Cells]:
+        line = cells & ~axis.missing if axis.intervals else 0
+        # Adding a run's lowest bit carries through the run, and so clears it.
+        rest = line & line + (line & -line)
+        return [cells & ~rest, *(runs(axis, rest) if rest else ())]
+
+    choices = product(*(runs(grid.axes[place], cells) for place, cells in box.items()))
+    return (dict(zip(box, each, strict=True)) for each in choices)
 
 
 def _stretched(axis: Axis, cells: Cells, free: Cells) -> Cells:

@@ -45,7 +45,7 @@ class Goal:
     """Each of `forms @ scores` must be at least `least`, and each of `curves` is as in the kernel.
 
     Rows that miss by no more than rounding pass too, so that no row which `predict` would take is
-    lost. `rounding` may be 0 where the sums are exact, or negative to leave such rows out.
+    lost. `rounding` may be 0 where the sums are exact.
     """
 
     scores: Additive

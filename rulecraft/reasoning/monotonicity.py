@@ -14,8 +14,7 @@ from rulecraft.model.arithmetic import EXP_LIMIT
 from rulecraft.model.forest import Model, require_model
 from rulecraft.model.schema import Label
 from rulecraft.model.text import show_name, show_value
-from rulecraft.model.tree import Tree
-from rulecraft.reasoning.additive import Additive, difference, scores_on_own_grid
+from rulecraft.reasoning.additive import Additive, Term, difference, scores_on_own_grid
 from rulecraft.reasoning.axes import Box, Point, members
 from rulecraft.reasoning.goals import ROUNDING, Goal, exponentials, log_odds_against
 from rulecraft.reasoning.search import SECONDS, Budget, Search, plainest
@@ -148,13 +147,18 @@ class _Climb:
         Only a softmax has several forms. Which of them weighs most depends on the other terms.
         """
         forms = self._forms()
-        # A sum that moves only by its rounding has not moved.
-        rounding = 0.0 if isinstance(self.model, Tree) else ROUNDING
+        # Changes that cancel but for their rounding are no change, so each has its size beside it.
+        sized = [
+            Term(each.boxes, np.hstack([each.values, abs(each.values)])) for each in step.terms
+        ]
+        step = Additive(step.grid, sized)
         for form in self.direction * forms:
-            goal = Goal(step, form[None], np.array([ulp(0.0)]), rounding=-rounding)
+            beyond_rounding = np.append(form, -ROUNDING * abs(form))
+            goal = Goal(step, beyond_rounding[None], np.array([ulp(0.0)]), rounding=0)
             for point, part in Search(goal, box, budget).boxes():
-                rises = forms @ step.at(point)
-                rises[abs(rises) <= rounding * (abs(forms) @ step.sizes)] = 0
+                changes, sizes = np.split(step.at(point), 2)
+                rises = forms @ changes
+                rises[abs(rises) <= ROUNDING * (abs(forms) @ sizes)] = 0
                 weights = self.direction * np.expm1(rises.clip(max=EXP_LIMIT / 2))
                 worse = exponentials(self.scores, forms, weights[None])
                 yield from Search(worse, part, budget).points()

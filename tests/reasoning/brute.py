@@ -20,7 +20,10 @@ seeds = st.integers(0, 10**6)
 
 
 def quick(examples):
-    return settings(max_examples=examples, derandomize=True, database=None, deadline=None)
+    """A smaller seed is no simpler a case, so nothing is shrunk."""
+    return settings(
+        max_examples=examples, derandomize=True, database=None, deadline=None, phases=["generate"]
+    )
 
 
 def small_model(seed, **options):

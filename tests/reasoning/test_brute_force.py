@@ -121,7 +121,9 @@ def a_near_twin(model, random):
         ways += [lambda m: with_schema(m, positive=m.classes[1], cutoff=random.random())]
     if isinstance(model, rc.Tree):
         ways += [lambda m: rc.Forest([m], m.schema)]
-        ways += [lambda m: rc.map_leaves(m, lambda leaf: random.choice([leaf, leaf, *m.leaves[:1]]))]
+        ways += [
+            lambda m: rc.map_leaves(m, lambda leaf: random.choice([leaf, leaf, *m.leaves[:1]]))
+        ]
     else:
         name = "rules" if isinstance(model, rc.Scorecard) else "trees"
         parts = getattr(model, name)
