@@ -6,6 +6,7 @@ its model.
 """
 
 import argparse
+import gc
 import pickle
 import time
 import warnings
@@ -77,6 +78,7 @@ def questions(model, frame):
 
 
 def small_models():
+    gc.freeze()  # the peers' imports would make each collection take longer than a question
     print("| Model | Table | find | region | counterfactual | equivalent | is_monotone |")
     print("|---|---|---:|---:|---:|---:|---:|")
     for name in TABLES:
@@ -114,7 +116,10 @@ def against_treecf(name, n_trees, depth, patience):
         ours += time.process_time() - start
         # Without its warm start it is quicker on some rows, so it gets the better of the two.
         seconds, result = min(
-            (timed(explainer.explain, row.to_numpy(), wanted, warm_start=w, **options) for w in (True, False)),
+            (
+                timed(explainer.explain, row.to_numpy(), wanted, warm_start=w, **options)
+                for w in (True, False)
+            ),
             key=lambda run: (run[1].proof != "optimal", run[0]),
         )
         theirs += seconds

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
 _CHOICES_SHOWN = 12
@@ -19,7 +19,7 @@ class Undecided(RulecraftError):
     For a counterfactual, `best` holds changes that work, if any were found. Fewer may do.
     """
 
-    best: dict[str, object] | None = None
+    best: Mapping[str, object] | None = None
 
 
 class RulecraftWarning(UserWarning):

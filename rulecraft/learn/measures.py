@@ -1,5 +1,7 @@
 """Entropy and the measures built on it, for any labels. A missing value is a value of its own."""
 
+from collections.abc import Mapping
+from decimal import Decimal
 from math import fsum, inf, log2
 from numbers import Real
 from typing import Any
@@ -13,23 +15,30 @@ from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column
 from rulecraft.support.arrays import Array
 
+# Probabilities that were rounded to two places may add up to this much more or less than 1.
+_ROUNDED = 0.021
 
-def entropy(labels: object, base: float = 2, weights: object = None) -> float:
+
+def entropy(
+    labels: object = None, base: float = 2, weights: object = None, *, counts: object = None
+) -> float:
     """How uncertain the labels are; in bits by default. No labels at all have none.
 
-    >>> entropy(["yes", "no"])
-    1.0
+    In place of labels, `counts` gives each class's count or probability.
+
+    >>> entropy(["yes", "no"]), entropy(counts=[0.5, 0.25, 0.25])
+    (1.0, 1.5)
     """
-    return _entropy(_class_sizes(labels, weights)) / bits_per_unit(base)
+    return _entropy(_class_sizes(labels, weights, counts)) / bits_per_unit(base)
 
 
-def gini(labels: object, weights: object = None) -> float:
-    """The chance that two labels, drawn with replacement, differ.
+def gini(labels: object = None, weights: object = None, *, counts: object = None) -> float:
+    """The chance that two labels, drawn with replacement, differ. `counts` is as in `entropy`.
 
     >>> gini(["yes", "no"])
     0.5
     """
-    sizes = _class_sizes(labels, weights)
+    sizes = _class_sizes(labels, weights, counts)
     shares = sizes / fsum(sizes)
     return fsum(shares * (1 - shares))
 
@@ -90,10 +99,30 @@ def bits_per_unit(base: float) -> float:
     return log2(base)
 
 
-def _class_sizes(labels: object, weights: object) -> Array:
+def _class_sizes(labels: object, weights: object, counts: Any) -> Array:
+    if (labels is None) == (counts is None) or not (counts is None or weights is None):
+        raise RulecraftError("Give either labels, with any weights, or counts.")
+    if counts is not None:
+        weights = list(counts.values()) if isinstance(counts, Mapping) else counts
+        labels = np.arange(len(_codes("counts", weights)))
     codes = _codes("labels", labels)
+    if weights is None and _are_probabilities(labels):
+        raise RulecraftError(
+            "These labels look like probabilities, and each would count as a class of one row. "
+            "Pass probabilities or counts as counts=[0.9, 0.1]. If they are labels, make them text."
+        )
     sizes = np.bincount(codes, _weights(weights, len(codes)))
     return sizes[_is_felt(sizes)]
+
+
+def _are_probabilities(labels: Any) -> bool:
+    """Whether these are numbers from 0 to 1 that add up to 1, and not just zeros and a one."""
+    total, has_fraction = 0.0, False
+    for each in labels.to_pylist() if hasattr(labels, "to_pylist") else labels:
+        if not (isinstance(each, Real | Decimal) and 0 <= float(each) <= 1 + _ROUNDED - total):
+            return False
+        total, has_fraction = total + float(each), has_fraction or 0 < float(each) < 1
+    return has_fraction and total >= 1 - _ROUNDED
 
 
 def _cross_table(values: object, labels: object, weights: object) -> tuple[Array, Array, Array]:

@@ -1,10 +1,13 @@
 """Each column as a few cells, within which no rule can tell two values apart."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 from typing import cast
 
+import numpy as np
 from attrs import evolve, field, frozen
 from toolz import concat, groupby, unique, valmap
 
@@ -25,6 +28,7 @@ from rulecraft.model.schema import (
 from rulecraft.model.spellings import holds_text, missing_numbers
 from rulecraft.proof.edges import unseen
 from rulecraft.reasoning.values import decimals_between, value_in
+from rulecraft.support.arrays import Floats
 
 # A set of one axis's cells, with a bit for each.
 Cells = int
@@ -32,6 +36,22 @@ Cells = int
 Box = Mapping[int, Cells]
 # A cell of each axis.
 Point = tuple[int, ...]
+
+
+@frozen(eq=False)
+class Examples:
+    """A value for each cell of an axis."""
+
+    values: tuple[Value, ...]
+
+    @cached_property
+    def positions(self) -> Floats:
+        """Where numbers or times lie. A cell without a value is infinitely far."""
+        return np.array([inf if each is None else position(each) for each in self.values], float)
+
+    @cached_property
+    def fractions(self) -> Cells:
+        return as_cells(i for i, x in enumerate(self.values) if isinstance(x, float) and x % 1 > 0)
 
 
 @frozen(eq=False)
@@ -45,7 +65,7 @@ class Axis:
     column: Column
     cuts: tuple[Bound, ...]
     singles: tuple[Value, ...]
-    _examples: dict[tuple[int, bool], Sequence[Value]] = field(factory=dict, init=False)
+    _examples: dict[tuple[int, bool], Examples] = field(factory=dict, init=False)
     _read: dict[int, Mapping[Value, Cells]] = field(factory=dict, init=False)
 
     @cached_property
@@ -68,7 +88,7 @@ class Axis:
     @cached_property
     def every(self) -> Cells:
         """The cells that hold a value. No date is above the last day, for one."""
-        values = self.examples()[:-1]
+        values = self.examples().values[:-1]
         return as_cells(i for i, value in enumerate(values) if value is not None) | self.missing
 
     @property
@@ -87,12 +107,12 @@ class Axis:
     def decimals(self) -> int:
         return decimals_between(self.cuts)
 
-    def examples(self, decimals: int = 0, lowest: bool = False) -> Sequence[Value]:
+    def examples(self, decimals: int = 0, lowest: bool = False) -> Examples:
         """A value in each cell, as `value_in` picks it, with at least the column's own decimals."""
         decimals = max(decimals, self.decimals)
         if (decimals, lowest) not in self._examples:
             inside = (value_in(each, self.column, decimals, lowest) for each in self.intervals)
-            self._examples[decimals, lowest] = [*inside, *self.singles]
+            self._examples[decimals, lowest] = Examples((*inside, *self.singles))
         return self._examples[decimals, lowest]
 
     def meeting(self, condition: Condition, column: Column) -> Cells:
@@ -123,7 +143,7 @@ class Axis:
         if value is None:
             return self.size - 1
         if self.intervals:
-            return sum(position(cut) < position(value) for cut in self.cuts)
+            return bisect_left(self.cuts, position(value), key=position)
         return self.singles.index(value) if value in self.singles else self.n_real
 
     def condition(self, cells: Cells) -> Condition:
@@ -152,13 +172,27 @@ class Grid:
     def places(self) -> Mapping[str, int]:
         return {axis.column.name: place for place, axis in enumerate(self.axes)}
 
+    @cached_property
+    def oddities(self) -> Floats:
+        """A cost above zero for each cell of each axis, which is least for ordinary values."""
+        return np.concatenate([np.empty(0), *map(_oddities, self.axes)])
+
     def corner(self, box: Box) -> Point:
         return tuple(next(members(box.get(at, axis.every))) for at, axis in enumerate(self.axes))
 
     def row(self, point: Point) -> dict[str, Value]:
         """A row that lies in this cell of each axis."""
         pairs = zip(self.axes, point, strict=True)
-        return {axis.column.name: axis.examples()[cell] for axis, cell in pairs}
+        return {axis.column.name: axis.examples().values[cell] for axis, cell in pairs}
+
+
+def _oddities(axis: Axis) -> Floats:
+    """Least amid the thresholds, more for a needless fraction, and most for no real value."""
+    cells = np.arange(axis.size)
+    costs = 1.0 + abs(cells - len(axis.cuts) // 2) + 2 * axis.size * (cells >= axis.n_real)
+    if axis.cuts and not axis.decimals:
+        costs[list(members(axis.examples().fractions))] += axis.size
+    return np.asarray(costs)
 
 
 def grid_of(*models: Model) -> Grid:

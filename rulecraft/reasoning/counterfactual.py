@@ -1,9 +1,9 @@
 """The least that a row must change to get another answer."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cache
-from math import inf
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from rulecraft.model.forest import Model
 from rulecraft.model.schema import Value, position
 from rulecraft.reasoning.additive import scores_on_own_grid
 from rulecraft.reasoning.asking import wanted_of
-from rulecraft.reasoning.axes import Axis, Box, Cells, Point, as_cells
+from rulecraft.reasoning.axes import Axis, Box, Cells, Point
 from rulecraft.reasoning.goals import Goal, Wanted, giving, is_wanted
 from rulecraft.reasoning.search import SECONDS, Budget, Search
 from rulecraft.reasoning.values import decimals_of
@@ -56,13 +56,13 @@ def counterfactual(
     likely = {place: lever.likely for place, lever in enumerate(levers)}
     possible = {place: lever.possible for place, lever in enumerate(levers)}
     try:
-        for box in [likely] if likely == possible else [likely, possible]:
-            if hunt.best is None:
-                hunt.minimise(box)
+        hunt.minimise(likely)
+        if hunt.best is None and likely != possible:
+            hunt.minimise(possible)
     except Undecided as undecided:
-        undecided.best = None if hunt.best is None else dict(hunt.changes(hunt.best))
+        undecided.best = hunt.confirmed_changes()
         raise
-    return None if hunt.best is None else hunt.changes(hunt.best)
+    return hunt.confirmed_changes()
 
 
 def read_row(model: Model, table: Table, position: int = 0) -> dict[str, Value]:
@@ -97,20 +97,20 @@ class _Lever:
 
 def _lever(axis: Axis, value: Value, fixed: set[str]) -> _Lever:
     name, home, decimals = axis.column.name, axis.cell_of(value), decimals_of(value)
-    values = [*axis.examples(decimals)[:home], value, *axis.examples(decimals, True)[home + 1 :]]
-    costs = np.ones(axis.size)
+    below, above = axis.examples(decimals), axis.examples(decimals, lowest=True)
+    values = (*below.values[:home], value, *above.values[home + 1 :])
     if home < axis.n_real and axis.column.kind == "ordered":
         costs = abs(np.arange(axis.size) - home) / max(axis.n_real - 1, 1)
-    elif home < axis.n_real and axis.cuts:
-        places = np.array([inf if each is None else position(each) for each in values])
-        with np.errstate(all="ignore"):
-            costs = np.nan_to_num(abs(places - position(value)) / scale(axis), nan=_MOST_COST)
-    costs = costs.clip(_LEAST_COST, _MOST_COST)
+    elif home < axis.n_real and axis.cuts and isfinite(own := position(value)):
+        places = np.concatenate([below.positions[:home], above.positions[home:]])
+        with np.errstate(over="ignore"):
+            costs = np.minimum(abs(places - own) / scale(axis) + _LEAST_COST, _MOST_COST)
+    else:
+        costs = np.ones(axis.size)
     costs[home] = 0
     possible = likely = 1 << home | (0 if name in fixed else axis.real)
     if axis.column.kind == "number" and not (decimals or axis.decimals):
-        fractions = (i for i, x in enumerate(values) if isinstance(x, float) and x % 1 > 0)
-        likely = possible & ~as_cells(fractions) | 1 << home
+        likely = possible & ~below.fractions | 1 << home
     return _Lever(name, home, values, costs, likely, possible)
 
 
@@ -122,12 +122,12 @@ def scale(axis: Axis) -> float:
     low, high = position(axis.cuts[0]), position(axis.cuts[-1])
     if axis.column.kind != "number":
         return max(high - low, _YEAR)
-    return round(max(high, 0) - min(low, 0), 30) or 1.0
+    return min(round(max(high, 0) - min(low, 0), 30), _MOST_COST) or 1.0
 
 
 @define
 class _Hunt:
-    """The search for the best changes. `best` is the best point yet that `predict` has confirmed."""
+    """The search for the best changes. `best` is the best point yet that gets the answer."""
 
     model: Model
     row: dict[str, Value]
@@ -137,25 +137,36 @@ class _Hunt:
     budget: Budget
     best: Point | None = None
 
-    def changes(self, point: Point) -> dict[str, Value]:
-        pairs = zip(self.levers, point, strict=True)
-        return {lever.name: lever.values[cell] for lever, cell in pairs if cell != lever.home}
-
-    def cost(self, point: Point) -> float:
-        return float(sum(x.costs[cell] for x, cell in zip(self.levers, point, strict=True)))
-
     def minimise(self, box: Box) -> None:
         """Find any changes that work, then the cheapest on one column, on two, and so on."""
         costs = np.concatenate([np.empty(0), *(lever.costs for lever in self.levers)])
-
-        @cache
-        def works(point: Point) -> bool:
-            return is_wanted(predict(self.model, [self.row | self.changes(point)])[0], self.wanted)
-
-        self.best = next(filter(works, Search(self.goal, box, self.budget, costs).points()), None)
-        count = 0
-        while self.best is not None and (count := count + 1) <= len(self.changes(self.best)):
-            limit = self.cost(self.best) if count == len(self.changes(self.best)) else inf
+        self.best = next(self._working(Search(self.goal, box, self.budget, costs)), None)
+        count = 1
+        while self.best is not None and count <= (most := len(self._changes(self.best))):
+            limit = self._cost(self.best) if count == most else inf
             search = Search(self.goal, box, self.budget, costs, count, limit)
-            for point in filter(works, search.points()):
-                self.best, search.cost_limit = point, self.cost(point)
+            for point in self._working(search):
+                self.best, search.cost_limit = point, self._cost(point)
+            count += 1
+
+    def confirmed_changes(self) -> dict[str, Value] | None:
+        if self.best is None:
+            return None
+        if not self._works(self.best):
+            raise AssertionError(f"predict does not confirm {self._changes(self.best)}.")
+        return self._changes(self.best)
+
+    def _working(self, search: Search) -> Iterator[Point]:
+        """On the way, `predict` is asked only about the points that rounding could undo."""
+        works = cache(self._works)
+        return (point for point in search.points() if search.is_clear or works(point))
+
+    def _works(self, point: Point) -> bool:
+        return is_wanted(predict(self.model, [self.row | self._changes(point)])[0], self.wanted)
+
+    def _changes(self, point: Point) -> dict[str, Value]:
+        pairs = zip(self.levers, point, strict=True)
+        return {lever.name: lever.values[cell] for lever, cell in pairs if cell != lever.home}
+
+    def _cost(self, point: Point) -> float:
+        return float(sum(x.costs[cell] for x, cell in zip(self.levers, point, strict=True)))

@@ -43,7 +43,7 @@ def equivalent(
     """Whether two models agree on every row. If not, `.counterexample` is a row where they differ.
 
     >>> from rulecraft import build, when
-    >>> old, new = (build(when("age", at_most=x, then="child", otherwise="adult")) for x in (17, 20))
+    >>> old, new = (build(when("age", at_most=x, then="no", otherwise="yes")) for x in (17, 20))
     >>> equivalent(old, new).counterexample
     {'age': 20}
     """
@@ -142,7 +142,7 @@ class _Pair:
         return Goal(Additive(grid, terms), np.ones((1, 1)), np.array([0.5]))
 
     def _aligned(self) -> Iterator[tuple[Term | None, Term | None]]:
-        """The trees in pairs. A term of zero changes no sum, unless it moves others to a new group."""
+        """The trees in pairs. A term of zero changes no sum, unless it regroups the others."""
         own = self.own.terms[: len(self.first.trees)]
         others = self.others.terms[: len(self.second.trees)]
         if not self.first.combination.adds or max(len(own), len(others)) >= self._most_in_a_group:

@@ -92,8 +92,8 @@ def _within(model: Model, scores: Additive, span: Span) -> Goal:
     low, high, slack = span.low, span.high, 0.0
     if model.combination.link == "exp":
         least, most = exp(-EXP_LIMIT), exp(EXP_LIMIT)  # what the link gives beyond its limit
-        low = log(low) if low > least else -inf
-        high, slack = inf if high >= most else log(max(high, least / 2)), ROUNDING
+        low, high = (inf if x > most else log(x) if x >= least else -inf for x in (low, high))
+        slack = ROUNDING
     unit = 1 if model.combination.adds else 1 / len(model.trees)
     return Goal(scores, np.array([[unit], [-unit]], float), np.array([low, -high]), slack=slack)
 

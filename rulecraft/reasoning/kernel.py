@@ -25,7 +25,7 @@ _SLICE = 1_000_000
 
 
 class Layout(NamedTuple):
-    """Terms, leaves, conditions and runs of cells. Item i has parts `first[i]` to `first[i + 1]`."""
+    """Terms, leaves, conditions and runs of cells. Item i spans `first[i]` to `first[i + 1]`."""
 
     first_cell: Ints  # by axis
     first_leaf: Ints  # by term
@@ -67,7 +67,7 @@ class State(NamedTuple):
     term_gains: Floats  # by axis; zero between terms
 
 
-_HERE, _UPPER, _LOWER, _UNCHANGED, _PULL = range(N_SUMS := 5)
+HERE, _UPPER, _LOWER, _UNCHANGED, _PULL = range(N_SUMS := 5)
 
 
 @kernel
@@ -97,7 +97,7 @@ def advance(
             if rationed and _meets(goal, state.sums[_UPPER], state.sums[_PULL]):
                 _tighten(layout, goal, state, spare)
             hopeful = _meets(goal, state.sums[_UPPER], state.sums[_PULL])
-            found = hopeful and _meets(goal, state.sums[_HERE], state.sums[_PULL])
+            found = hopeful and _meets(goal, state.sums[HERE], state.sums[_PULL])
             settled = not hopeful or n_live == len(state.live_end)
             if wanted == BOXES:
                 found = settled and hopeful
@@ -183,7 +183,7 @@ def _bound(layout: Layout, goal: Inequalities, state: State, spare: int, allowan
     """Drop the leaves that are out of reach, sum the forms and their bounds, and count the rest."""
     depth, leaves, sums, n_live = state.depth[0], state.leaves, state.sums, 0
     for form in range(len(goal.least)):
-        sums[_HERE, form] = sums[_UPPER, form] = sums[_LOWER, form] = 0.0
+        sums[HERE, form] = sums[_UPPER, form] = sums[_LOWER, form] = 0.0
     for term in range(len(state.live_end)):
         start, end = layout.first_leaf[term], state.live_end[term]
         while end < layout.first_leaf[term + 1] and state.died_at[leaves[end]] >= depth:
@@ -211,7 +211,7 @@ def _bound(layout: Layout, goal: Inequalities, state: State, spare: int, allowan
             for i in range(start, end):
                 weight = goal.weights[leaves[i], form]
                 upper, lower = max(upper, weight), min(lower, weight)
-            sums[_HERE, form] += here
+            sums[HERE, form] += here
             sums[_UPPER, form] += upper
             sums[_LOWER, form] += lower
     return n_live

@@ -106,7 +106,7 @@ class _Climb:
         """The row at a point, and the one just past the next threshold."""
         axis, low = self.scores.grid.axes[self.place], self.scores.grid.row(point)
         above = next(cell for cell in members(axis.real) if cell > point[self.place])
-        return low, low | {axis.column.name: axis.examples(lowest=True)[above]}
+        return low, low | {axis.column.name: axis.examples(lowest=True).values[above]}
 
     def answers(self, point: Point) -> list[float]:
         rows, model = list(self.rows(point)), self.model

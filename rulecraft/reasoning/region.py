@@ -61,7 +61,7 @@ class Cover:
         return "\nor ".join(lines) or "no row"
 
     def to_sql(self, dialect: str) -> str:
-        """A predicate for a WHERE clause. It is true for these rows, and false or NULL for others."""
+        """A predicate for a WHERE clause. It is true for these rows, and else false or NULL."""
         spoken = dialect_named(dialect)
         check_distinct(self.model, spoken)
         cases = Cases.of(self.model, spoken)

@@ -1,6 +1,6 @@
 """The one search behind every question, and its budget."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from math import inf
 from time import thread_time
 
@@ -47,7 +47,7 @@ class Search:
     """A search of a box for the points that may meet a goal. Rounding may undo any of them.
 
     `costs` has a cost for each cell of each axis in turn. Only points that cost less than
-    `cost_limit`, on at most `most_changes` axes, are looked at. The limit may be lowered on the way.
+    `cost_limit`, on at most `most_changes` axes, count. The limit may be lowered on the way.
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class Search:
         allowed = [box.get(place, axis.every) for place, axis in enumerate(axes)]
         self.is_empty, self.starts = not all(allowed), self.layout.first_cell.tolist()
         every = sum(cells << start for cells, start in zip(allowed, self.starts, strict=False))
-        costs = _preferences(goal.scores.grid) if costs is None else costs
+        costs = goal.scores.grid.oddities if costs is None else costs
         self.state = _fresh_state(goal, _as_flags(every, len(costs)), costs)
 
     def points(self) -> Iterator[Point]:
@@ -73,12 +73,17 @@ class Search:
         return self._candidates(kernel.POINTS)
 
     def boxes(self) -> Iterator[tuple[Point, Box]]:
-        """The boxes that may do and in which every term is constant, each with one of its points."""
+        """The boxes that may do and in which every term is constant, each with a point of it."""
         return ((point, self._box()) for point in self._candidates(kernel.BOXES))
 
     def parts(self) -> Iterator[tuple[Point, Box]]:
         """Boxes that make up the whole, each with a point that will do only if all of it does."""
         return ((point, self._box()) for point in self._candidates(kernel.PARTS))
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the latest point meets the goal by more than rounding could undo."""
+        return bool((self.state.sums[kernel.HERE] > self.goal.inequalities.enough).all())
 
     def _candidates(self, wanted: int) -> Iterator[Point]:
         status = kernel.EXHAUSTED if self.is_empty else kernel.PAUSED
@@ -111,15 +116,6 @@ def plainest(
         return attempt(real, Budget(min(budget.seconds, _SECONDS_FOR_PLAINER))) or found
     except Undecided:
         return found
-
-
-def _preferences(grid: Grid) -> Floats:
-    """Costs that favour the middle of a column's thresholds, and real values over the others."""
-    costs: list[Sequence[float]] = [[]]
-    for axis in grid.axes:
-        cells = np.arange(axis.size)
-        costs.append(1 + abs(cells - len(axis.cuts) // 2) + axis.size * (cells >= axis.n_real))
-    return np.concatenate(costs)
 
 
 def _as_flags(cells: int, size: int) -> Floats:

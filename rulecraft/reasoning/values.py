@@ -25,7 +25,8 @@ _DIGITS_SUGGESTED = 3
 def value_in(interval: Interval, column: Column, decimals: int = 0, lowest: bool = False) -> Value:
     """The highest or the `lowest` value with so many decimals, or with as few more as it takes.
 
-    A fraction gets no more than three digits unless it must. An open end gives way to the other end. None says that the interval holds no value.
+    A fraction gets no more than three digits unless it must. An open end gives way to the other
+    end. None says that the interval holds no value.
 
     >>> income, between = Column("income", "number"), Interval("income", 88.5, 90.25, False)
     >>> value_in(between, income), value_in(between, income, 1, lowest=True)

@@ -1,11 +1,12 @@
 """A law, and the search for a small case that breaks it."""
 
 from collections.abc import Callable, Mapping
+from math import ceil
 from random import Random
 from typing import Any
 
 from attrs import frozen
-from hypothesis import find, settings
+from hypothesis import Phase, find, settings
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
@@ -22,17 +23,26 @@ class BrokenLaw(AssertionError):
 
 @frozen(repr=False)
 class Law:
-    """`fault(**case)` says what is wrong in a case, or gives None if the law holds there."""
+    """`fault(**case)` says what is wrong in a case, or gives None if the law holds there.
+
+    A law whose cases are slow tries only a `share` of the examples.
+    """
 
     name: str
     cases: st.SearchStrategy[Case]
     fault: Callable[..., str | None]
+    share: float = 1.0
 
     def check(self, *, examples: int = EXAMPLES, seed: int = 0) -> None:
         """Raise BrokenLaw if one of this many random cases breaks the law."""
         __tracebackhide__ = True  # pytest then shows the caller's line
         check_number("examples", examples, 1, whole=True)
-        search = settings(max_examples=examples, database=None, deadline=None, derandomize=False)
+        count = ceil(self.share * examples)
+        # Hypothesis's explanations take long, and the message has no place for them.
+        phases = set(settings().phases) - {Phase.explain}
+        search = settings(
+            max_examples=count, phases=phases, database=None, deadline=None, derandomize=False
+        )
         try:
             case = find(self.cases, self._fault_in, settings=search, random=Random(seed))
         except NoSuchExample:

@@ -1,54 +1,81 @@
-"""The laws of entropy, impurity and information gain."""
+"""The laws of entropy, impurity and the gain of a split."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from math import log
-from typing import Any
+from typing import Any, get_args
 
-from attrs import frozen
+import numpy as np
+from attrs import evolve
 from hypothesis import strategies as st
 from toolz import groupby
 
-from rulecraft.errors import RulecraftError
+from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn import measures
+from rulecraft.strategies import robustness
 from rulecraft.strategies.checking import EXAMPLES, BrokenLaw, Case, Law
 from rulecraft.strategies.labels import label_vectors, partitions, runs
+from rulecraft.strategies.subject import Codes, Subject, Takes, fault, picked
+from rulecraft.support.options import check_number
 
-Codes = list[int]
-OfLabels = Callable[[Codes], float]
-OfSplit = Callable[[Codes, Codes], float]
+Measure = Callable[..., float]
+# By name, each law's cases and the function that finds its fault.
+_Statements = dict[str, tuple[st.SearchStrategy[Case], Callable[..., str | None]]]
 
-# Every code that the laws draw is below this.
+# Every code that the laws draw is below this, but for those of evenly spread labels.
 _CODES = 10
+_SHARE_OF_LARGE_CASES = 0.05
 
 
 def laws(
     *,
-    entropy: OfLabels | None = None,
-    gain: OfSplit | None = None,
-    impurity: OfLabels | None = None,
+    entropy: Measure | None = None,
+    gini: Measure | None = None,
+    impurity: Measure | None = None,
+    gain: Measure | None = None,
+    gini_gain: Measure | None = None,
+    gain_ratio: Measure | None = None,
+    takes: Takes = "labels",
+    max_classes: int | None = None,
+    text: bool | None = None,
+    missing: bool | None = None,
     base: float = 2,
-    tolerance: float = 1e-9,
+    tolerance: float | None = None,
 ) -> list[Law]:
-    """The laws for your `entropy(labels)`, `gain(values, labels)` or `impurity(labels)`.
+    """The laws for your `entropy`, `gini` or any other `impurity` of labels, and for your `gain`,
+    `gini_gain` or `gain_ratio` of values and labels.
 
-    An impurity, such as Gini's, need keep only the laws that do not involve logarithms.
+    A function that `takes` "counts" or "probabilities" gets one array: by class, or by value and
+    class. It may refuse `text` and `missing` labels unless those are True; False leaves them out.
     """
-    measures.entropy([], base)  # refuses a bad base
-    if not 0 <= tolerance < 1:
+    measures.bits_per_unit(base)  # refuses a bad base
+    check_choice("takes", takes, get_args(Takes))
+    if max_classes is not None:
+        check_number("max_classes", max_classes, 2, whole=True)
+    if tolerance is not None and not 0 <= tolerance < 1:
         raise RulecraftError(f"tolerance must be at least 0 and below 1, not {tolerance!r}.")
-    found = [
-        Law(f"{role}: {name}", cases, partial(fault, _Subject(function, base, tolerance)))
-        for role, function, statements in [
-            ("entropy", entropy, _ENTROPY_LAWS | _IMPURITY_LAWS),
-            ("impurity", impurity, _IMPURITY_LAWS),
-            ("gain", gain, _GAIN_LAWS),
-        ]
-        if function is not None
-        for name, (cases, fault) in statements.items()
+    bits, draw = partial(measures.entropy, base=base), _Cases(max_classes)
+    roles: list[tuple[str, Measure | None, Measure | None, Measure, _Statements]] = [
+        ("entropy", entropy, bits, bits, _entropy_laws(draw)),
+        ("gini", gini, measures.gini, measures.gini, _extremes(draw) | _impurity_laws(draw)),
+        ("impurity", impurity, None, bits, _impurity_laws(draw)),
+        ("gain", gain, partial(measures.information_gain, base=base), bits, _gain_laws(draw)),
+        ("gini_gain", gini_gain, _gini_gain, measures.gini, _gini_gain_laws(draw)),
+        ("gain_ratio", gain_ratio, measures.gain_ratio, bits, _ratio_laws(draw)),
     ]
+    found = []
+    for role, function, definition, of_labels, own in roles:
+        if function is None:
+            continue
+        subject = Subject(function, definition, of_labels, takes, max_classes, tolerance or 0.0)
+        if tolerance is None:
+            subject = evolve(subject, tolerance=subject.suited_tolerance(1 + ("gain" in role)))
+        cases = draw.splits if "gain" in role else draw.labels
+        for name, (some, check) in (own | _common_laws(subject, cases, text, missing)).items():
+            share = _SHARE_OF_LARGE_CASES if check is robustness.large_counts else 1.0
+            found.append(Law(f"{role}: {name}", some, partial(check, subject), share))
     if not found:
-        raise RulecraftError("Pass a function to test, as entropy=, gain= or impurity=.")
+        names = ", ".join(f"{role}=" for role, *_ in roles)
+        raise RulecraftError(f"Pass a function to test, as one of {names}.")
     return found
 
 
@@ -65,108 +92,87 @@ def check_laws(*, examples: int = EXAMPLES, seed: int = 0, **options: Any) -> No
         raise BrokenLaw("\n\n".join([f"Laws broken: {len(faults)} of {len(every)}.", *faults]))
 
 
-@frozen
-class _Subject:
-    """The function under test. Its comparisons are written so that NaN fails them."""
-
-    function: Callable[..., float]
-    base: float
-    tolerance: float
-
-    def __call__(self, *columns: Sequence[int]) -> float:
-        # Copies, in case it sorts them in place.
-        return float(self.function(*map(list, columns)))
-
-    def at_least(self, got: float, least: float, what: str) -> str | None:
-        return None if got >= least - self.tolerance else _fault(got, "at least ", least, what)
-
-    def at_most(self, got: float, most: float, what: str) -> str | None:
-        return None if got <= most + self.tolerance else _fault(got, "at most ", most, what)
-
-    def equal(self, got: float, wanted: float, what: str) -> str | None:
-        return None if abs(got - wanted) <= self.tolerance else _fault(got, "", wanted, what)
-
-    def within_groups(self, groups: Codes, *columns: Codes) -> float:
-        """The mean, over the rows, of the function on each group's rows alone."""
-        parts = groupby(groups.__getitem__, range(len(groups))).values()
-        terms = (len(rows) * self(*(_picked(each, rows) for each in columns)) for rows in parts)
-        return sum(terms) / len(groups)
-
-
-def _fault(got: float, relation: str, wanted: float, what: str) -> str:
-    return f"got {got!r}, but it must be {relation}{wanted!r} ({what})"
-
-
-def _picked(column: Sequence[int], places: Sequence[int]) -> Codes:
-    return [column[place] for place in places]
+def _gini_gain(values: Codes, labels: Codes, weights: Sequence[int] | None = None) -> float:
+    sizes = np.ones(len(labels)) if weights is None else np.array(weights, float)
+    groups = groupby(values.__getitem__, range(len(values))).values()
+    left = sum(sizes[g].sum() * measures.gini(picked(labels, g), sizes[g]) for g in groups)
+    return float(measures.gini(labels, sizes) - left / sizes.sum())
 
 
 def _paired(first: Codes, second: Codes) -> Codes:
     return [a * _CODES + b for a, b in zip(first, second, strict=True)]
 
 
-def _bounds(h: _Subject, labels: Codes) -> str | None:
-    got, most = h(labels), log(len(set(labels)), h.base)
-    return h.at_least(got, 0, "certainty") or h.at_most(got, most, "the log of the class count")
+def _definition(f: Subject, **columns: Codes) -> str | None:
+    assert f.definition is not None
+    return f.equal(f(*columns.values()), f.definition(*columns.values()), "by its formula")
 
 
-def _uniform(h: _Subject, labels: Codes) -> str | None:
-    return h.equal(h(labels), log(len(set(labels)), h.base), "the log of the class count")
+def _bounds(h: Subject, labels: Codes) -> str | None:
+    got, most = h(labels), h.impurity(list(set(labels)))
+    return h.at_least(got, 0, "certainty") or h.at_most(got, most, "these classes, evenly spread")
 
 
-def _chain_rule(h: _Subject, values: Codes, labels: Codes) -> str | None:
+def _chain_rule(h: Subject, values: Codes, labels: Codes) -> str | None:
     in_turn = h(values) + h.within_groups(values, labels)
     return h.equal(h(_paired(values, labels)), in_turn, "H(pairs) = H(values) + H(labels | values)")
 
 
-def _purity(h: _Subject, labels: Codes) -> str | None:
+def _purity(h: Subject, labels: Codes) -> str | None:
     got = h(labels)
     if len(set(labels)) == 1:
         return h.equal(got, 0, "there is one class")
-    return None if got > h.tolerance else _fault(got, "above ", 0, "the classes are mixed")
+    return None if got > h.tolerance else fault(got, "above ", 0, "the classes are mixed")
 
 
-def _concavity(h: _Subject, values: Codes, labels: Codes) -> str | None:
+def _concavity(h: Subject, values: Codes, labels: Codes) -> str | None:
     return h.at_least(h(labels), h.within_groups(values, labels), "the mean over the groups")
 
 
-def _relabelling(h: _Subject, renamed: dict[int, int], **columns: Codes) -> str | None:
-    changed = ([renamed[code] for code in column] for column in columns.values())
+def _relabelling(h: Subject, renamed: dict[int, int], **columns: Codes) -> str | None:
+    changed = ([renamed.get(code, code) for code in column] for column in columns.values())
     return h.equal(h(*changed), h(*columns.values()), "as before the renaming")
 
 
-def _permutation(h: _Subject, order: Codes, **columns: Codes) -> str | None:
-    changed = (_picked(column, order) for column in columns.values())
+def _permutation(h: Subject, order: Codes, **columns: Codes) -> str | None:
+    changed = (picked(column, order) for column in columns.values())
     return h.equal(h(*changed), h(*columns.values()), "as before the reordering")
 
 
-def _gain_bounds(gain: _Subject, values: Codes, labels: Codes) -> str | None:
-    got, most = gain(values, labels), measures.entropy(labels, gain.base)
-    return gain.at_least(got, 0, "no gain") or gain.at_most(got, most, "the labels' entropy")
+def _gain_bounds(gain: Subject, values: Codes, labels: Codes) -> str | None:
+    got, most = gain(values, labels), gain.impurity(labels)
+    return gain.at_least(got, 0, "no gain") or gain.at_most(got, most, "the labels' impurity")
 
 
-def _perfect_split(gain: _Subject, labels: Codes) -> str | None:
-    whole = measures.entropy(labels, gain.base)
-    return gain.equal(gain(labels, labels), whole, "the labels' entropy")
+def _perfect_split(gain: Subject, labels: Codes) -> str | None:
+    return gain.equal(gain(labels, labels), gain.impurity(labels), "the labels' impurity")
 
 
-def _refinement(gain: _Subject, values: Codes, finer: Codes, labels: Codes) -> str | None:
+def _ratio_bounds(ratio: Subject, values: Codes, labels: Codes) -> str | None:
+    got = ratio(values, labels)
+    return ratio.at_least(got, 0, "no gain") or ratio.at_most(got, 1, "a perfect split")
+
+
+def _no_split(gain: Subject, labels: Codes) -> str | None:
+    return gain.equal(gain([0] * len(labels), labels), 0, "the values are all the same")
+
+
+def _refinement(gain: Subject, values: Codes, finer: Codes, labels: Codes) -> str | None:
     by_both = gain(_paired(values, finer), labels)
     return gain.at_least(by_both, gain(values, labels), "the gain before splitting by finer too")
 
 
-def _gain_chain_rule(gain: _Subject, values: Codes, finer: Codes, labels: Codes) -> str | None:
+def _gain_chain_rule(gain: Subject, values: Codes, finer: Codes, labels: Codes) -> str | None:
     in_turn = gain(values, labels) + gain.within_groups(values, finer, labels)
     return gain.equal(gain(_paired(values, finer), labels), in_turn, "the two splits in turn")
 
 
 @st.composite
-def _with_renaming(draw: st.DrawFn, cases: st.SearchStrategy[Case]) -> Case:
+def _with_renaming(draw: st.DrawFn, cases: st.SearchStrategy[Case], limit: int) -> Case:
+    """Codes below the limit get other such codes. Only a value, and no label, can be above it."""
     case = draw(cases)
-    used = sorted(set().union(*case.values()))
-    names = st.lists(
-        st.integers(0, _CODES - 1), min_size=len(used), max_size=len(used), unique=True
-    )
+    used = sorted(code for code in set().union(*case.values()) if code < limit)
+    names = st.lists(st.integers(0, limit - 1), min_size=len(used), max_size=len(used), unique=True)
     return {**case, "renamed": dict(zip(used, draw(names), strict=True))}
 
 
@@ -184,35 +190,78 @@ def _transposed(rows: list[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
     return zip(*rows, strict=True)
 
 
-_LABELS = _cases(st.tuples(label_vectors()), "labels")
-_EVEN_LABELS = st.builds(
-    lambda classes, times: {"labels": list(range(classes)) * times},
-    st.integers(1, 40),
-    st.integers(1, 20),
-)
-# With many groups and classes, a group is seldom pure or lopsided.
-_SPLITS = _cases(partitions(max_groups=2, max_classes=2) | partitions(), "values labels")
-_TWO_SPLITS = _cases(
-    runs(st.tuples(*[st.integers(0, 2)] * 3), 1, 200).map(_transposed), "values finer labels"
-)
+class _Cases:
+    """The kinds of case, with no more classes than a function takes."""
 
-_Statements = dict[str, tuple[st.SearchStrategy[Case], Callable[..., str | None]]]
-_ENTROPY_LAWS: _Statements = {
-    "bounds": (_LABELS, _bounds),
-    "maximum at uniform": (_EVEN_LABELS, _uniform),
-    "chain rule": (_SPLITS, _chain_rule),
-}
-_IMPURITY_LAWS: _Statements = {
-    "zero only when pure": (_LABELS, _purity),
-    "relabelling": (_with_renaming(_LABELS), _relabelling),
-    "permutation": (_with_order(_LABELS), _permutation),
-    "concavity": (_SPLITS, _concavity),
-}
-_GAIN_LAWS: _Statements = {
-    "between 0 and H": (_SPLITS, _gain_bounds),
-    "a perfect split gains H": (_LABELS, _perfect_split),
-    "refinement never loses": (_TWO_SPLITS, _refinement),
-    "chain rule": (_TWO_SPLITS, _gain_chain_rule),
-    "relabelling": (_with_renaming(_SPLITS), _relabelling),
-    "permutation": (_with_order(_SPLITS), _permutation),
-}
+    def __init__(self, max_classes: int | None) -> None:
+        self.max_classes, most = max_classes, max_classes or 40
+        self.labels = _cases(st.tuples(label_vectors(max_classes=min(most, 5))), "labels")
+        self.even_labels = st.builds(
+            lambda classes, times: {"labels": list(range(classes)) * times},
+            st.integers(1, most),
+            st.integers(1, 20),
+        )
+        # With many groups and classes, a group is seldom pure or lopsided.
+        few, many = partitions(max_groups=2, max_classes=2), partitions(max_classes=min(most, 5))
+        self.splits = _cases(few | many, "values labels")
+        rows = st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(0, min(most, 3) - 1))
+        self.two_splits = _cases(runs(rows, 1, 200).map(_transposed), "values finer labels")
+
+
+def _extremes(draw: _Cases) -> _Statements:
+    return {"bounds": (draw.labels, _bounds), "maximum at uniform": (draw.even_labels, _definition)}
+
+
+def _impurity_laws(draw: _Cases) -> _Statements:
+    return {"zero only when pure": (draw.labels, _purity), "concavity": (draw.splits, _concavity)}
+
+
+def _entropy_laws(draw: _Cases) -> _Statements:
+    # Pairs of a value and a label make more classes than there were.
+    chain: _Statements = {} if draw.max_classes else {"chain rule": (draw.splits, _chain_rule)}
+    return _extremes(draw) | chain | _impurity_laws(draw)
+
+
+def _gain_laws(draw: _Cases) -> _Statements:
+    return {
+        "between 0 and H": (draw.splits, _gain_bounds),
+        "a perfect split gains H": (draw.labels, _perfect_split),
+        "refinement never loses": (draw.two_splits, _refinement),
+        "chain rule": (draw.two_splits, _gain_chain_rule),
+    }
+
+
+def _gini_gain_laws(draw: _Cases) -> _Statements:
+    """Those of information gain, with Gini's impurity G in the place of entropy."""
+    return {name.replace(" H", " G"): law for name, law in _gain_laws(draw).items()}
+
+
+def _ratio_laws(draw: _Cases) -> _Statements:
+    return {
+        "between 0 and 1": (draw.splits, _ratio_bounds),
+        "zero without a split": (draw.labels, _no_split),
+    }
+
+
+def _common_laws(
+    f: Subject, cases: st.SearchStrategy[Case], text: bool | None, missing: bool | None
+) -> _Statements:
+    of_labels = f.takes == "labels"
+    every: _Statements = {
+        "definition": (cases, _definition),
+        "relabelling": (_with_renaming(cases, min(f.max_classes or _CODES, _CODES)), _relabelling),
+        "permutation": (_with_order(cases), _permutation),
+        "inputs stay as they were": (cases, robustness.unchanged_inputs),
+        "large counts": (cases, robustness.large_counts),
+        "empty classes": (cases, robustness.empty_classes),
+        "text labels": (cases, partial(robustness.text_labels, bool(text))),
+        "missing values": (cases, partial(robustness.missing_values, bool(missing))),
+    }
+    applies = {
+        "definition": f.definition is not None,
+        "permutation": of_labels,
+        "empty classes": not (of_labels or f.max_classes),
+        "text labels": of_labels and text is not False,
+        "missing values": of_labels and missing is not False,
+    }
+    return {name: law for name, law in every.items() if applies.get(name, True)}

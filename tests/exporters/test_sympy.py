@@ -17,7 +17,7 @@ from rulecraft.model.questions import Flag, Groups, Threshold
 from rulecraft.model.schema import Column, Schema
 from rulecraft.model.tree import Tree
 from tests.exporters.models import chain, leaf, multiway, number, split, stump
-from tests.random_models import random_forest, random_model, random_rows, records
+from tests.random_models import random_forest, random_model, random_rows, random_scorecard, records
 
 NUMBER = stump(Column("age", "number"), Threshold("age", 0.1, 1))
 
@@ -39,12 +39,13 @@ def compiled(model, expression, module):
 def assert_agrees(model, columns, substituted=12):
     rows = records(columns)
     cases = [("prediction", None, rc.predict(model, columns))]
-    cases += [("rule_id", None, rc.rule_id(model, columns))]
+    if not isinstance(model, rc.Scorecard):
+        cases += [("rule_id", None, rc.rule_id(model, columns))]
     if model.classes:
         cases += [("probability", model.classes[-1], rc.predict_proba(model, columns)[:, -1])]
     for output, label, answers in cases:
         expression, expected = rc.to_sympy(model, output, label), answers.tolist()
-        rounds = getattr(model, "boosting", None) and answers.dtype.kind == "f"
+        rounds = model.combination.adds and answers.dtype.kind == "f"
         function, arrays = (compiled(model, expression, module) for module in ("math", "numpy"))
         whole = arrays(*(np.array(values, dtype=object) for values in columns.values()))
         if isinstance(whole, tuple):
@@ -64,6 +65,41 @@ def assert_agrees(model, columns, substituted=12):
 def test_random_models_agree(seed):
     model = random_model(seed)
     assert_agrees(model, random_rows(model, 100, seed), substituted=6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_scorecards_agree(seed):
+    card = random_scorecard(seed, n_rules=seed)
+    assert_agrees(card, random_rows(card, 60, seed), substituted=6)
+
+
+def test_a_scorecard_has_a_term_for_each_rule():
+    card = random_scorecard(0, link="identity", n_rules=4, awkward=False)
+    start, *terms = rc.to_sympy(card).args
+    assert (start, [term.args[0].expr for term in terms]) == (
+        card.combination.base[0],
+        [rule.points[0] for rule in card.rules],
+    )
+
+
+@pytest.mark.parametrize("missing", [0, 1])
+@pytest.mark.parametrize(
+    "work",
+    [
+        sympy.simplify,
+        lambda rule: sympy.simplify(1 + Symbol("x") * rule),
+        lambda rule: sympy.integrate(Symbol("x") * rule, (Symbol("x"), 0, 5)),
+        lambda rule: sympy.solveset(rule > 0.5, Symbol("x"), sympy.Reals),
+        lambda rule: rule.args[0].cond.as_set(),
+        sympy.jscode,
+        sympy.julia_code,
+    ],
+)
+def test_what_sympy_cannot_do_names_the_plain_form(work, missing):
+    codes = Column("x", "category", (1, 2)), Groups("x", ((1,), (2,)), missing, 0)
+    for column, question in (Column("x", "number"), Threshold("x", 3.0, missing)), codes:
+        with pytest.raises(rc.RulecraftError, match="plain=True"):
+            work(rc.to_sympy(stump(column, question), "probability", "a"))
 
 
 @pytest.mark.parametrize(

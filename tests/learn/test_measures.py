@@ -103,6 +103,16 @@ def test_nothing_to_learn_is_plain_zero(values, labels, weights):
     assert [repr(each) for each in measures(values, labels, weights)] == ["0.0"] * 5
 
 
+@pytest.mark.parametrize("counts", [[0.9, 0.1], np.array([9, 0, 1]), Counter("aaaaaaaaab")])
+def test_counts_and_probabilities_stand_for_labels(counts):
+    assert rc.entropy(counts=counts) == pytest.approx(naive_entropy("aaaaaaaaab"))
+    assert rc.gini(counts=counts) == pytest.approx(0.18)
+
+
+def test_fractions_that_are_no_distribution_are_labels():
+    assert [rc.entropy(each) for each in ([0.0, 1.0], [0.5, 1.5], [0.1, 0.2])] == [1, 1, 1]
+
+
 def test_a_useless_split_gains_exactly_zero():
     assert repr(rc.information_gain([0] * 3 + [1] * 21, list("abb") * 8)) == "0.0"
 
@@ -140,6 +150,13 @@ def test_many_distinct_values_need_no_square_table():
     ("call", "fault"),
     [
         *((lambda b=b: rc.entropy([1], b), "base must") for b in (1, 0.5, math.nan, math.inf, "2")),
+        (lambda: rc.entropy([0.9, 0.1]), r"look like probabilities.* counts=\["),
+        (lambda: rc.gini(np.array([0.33, 0.33, 0, 0.33])), "look like probabilities"),
+        (lambda: rc.entropy(pd.Series(PLAY).value_counts(normalize=True)), "probabilities"),
+        (lambda: rc.entropy(pa.array([0.5, 0.5])), "look like probabilities"),
+        (lambda: rc.entropy(), "either labels"),
+        (lambda: rc.entropy([1, 2], counts=[1, 2]), "either labels"),
+        (lambda: rc.entropy(counts=[1, -1]), "negative"),
         (lambda: rc.entropy("aab"), "must be a list"),
         (lambda: rc.entropy({"a": 3}), "must be a list"),
         (lambda: rc.entropy([[1], [2]]), "unhashable"),

@@ -30,11 +30,12 @@ def small_model(seed, **options):
     """A tree, a forest or a scorecard, with some of the costs and cutoffs that move labels."""
     for attempt in range(100 * seed, 100 * seed + 100):
         random = Random(attempt)
-        model = [
-            lambda: random_tree(attempt, n_leaves=random.randint(1, 9), **options),
-            lambda: random_forest(attempt, n_trees=random.randint(1, 4), n_leaves=3, **options),
-            lambda: random_scorecard(attempt, n_rules=random.randint(0, 6), **options),
-        ][seed % 3]()
+        make, sizes = [
+            (random_tree, {"n_leaves": random.randint(1, 9)}),
+            (random_forest, {"n_trees": random.randint(1, 4), "n_leaves": 3}),
+            (random_scorecard, {"n_rules": random.randint(0, 6)}),
+        ][seed % 3]
+        model = make(attempt, **sizes, **options)
         if len(model.classes) == 2 and not model.combination.adds and seed % 2:
             model = with_schema(model, positive=model.classes[0], cutoff=random.choice([0.5, 0.3]))
         if math.prod(map(len, values_of(model).values())) <= MOST_ROWS:

@@ -52,7 +52,7 @@ def law_named(name, function):
     return next(law for law in laws(**{name.partition(":")[0]: function}) if law.name == name)
 
 
-@pytest.mark.parametrize("name", [law.name for law in laws(entropy=len, gain=len, impurity=len)])
+@pytest.mark.parametrize("name", WRONG)
 def test_each_law_catches_its_mistake_and_nan(name):
     for function in WRONG[name], lambda *_: math.nan:
         with pytest.raises(BrokenLaw, match=rf"^{name}\n  with .*\n  got .*, but it must be"):
@@ -67,7 +67,6 @@ def test_a_crash_is_reported_with_the_smallest_case():
 
 def test_the_base_and_tolerance_are_heeded():
     def rounded_nats(labels):
-        labels.sort()
         return round(rc.entropy(labels, math.e), 6)
 
     check_laws(entropy=rounded_nats, base=math.e, tolerance=1e-5, examples=20)
@@ -81,6 +80,8 @@ def test_the_base_and_tolerance_are_heeded():
         ({}, "Pass a function"),
         ({"entropy": len, "base": 1}, "base"),
         ({"entropy": len, "tolerance": math.inf}, "tolerance"),
+        ({"entropy": len, "takes": "count"}, "Did you mean 'counts'"),
+        ({"entropy": len, "max_classes": 1}, "max_classes"),
         ({"entropy": len, "examples": 0}, "examples"),
     ],
 )
@@ -93,7 +94,7 @@ def test_the_example_catches_the_wrong_function(capsys):
     example = Path(__file__).parents[2] / "examples" / "catch_wrong_entropy.py"
     runpy.run_path(str(example), run_name="__main__")
     printed = capsys.readouterr().out
-    assert "Laws broken: 4 of 7.\n\nentropy: bounds\n  with labels = [0]\n  got -1.44" in printed
+    assert "Laws broken: 5 of 12.\n\nentropy: bounds\n  with labels = [0]\n  got -1.44" in printed
     assert printed.endswith("every law holds.\n")
 
 
