@@ -6,8 +6,9 @@ import sympy
 from toolz import concat
 
 from rulecraft.exporters import sympy_parts as parts
+from rulecraft.exporters.code.names import variable_names
 from rulecraft.exporters.code.python.text import KEYWORDS, fits, literal
-from rulecraft.exporters.code.writer import INDENT, variable_names
+from rulecraft.exporters.code.writer import INDENT
 from rulecraft.exporters.sympy.expression import to_sympy
 from rulecraft.exporters.sympy.lambdify import Expression
 from rulecraft.exporters.sympy.plain import ALL_DIGITS
