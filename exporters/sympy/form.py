@@ -38,9 +38,8 @@ class Form(ABC):
     @abstractmethod
     def rule_ids(self, *ids: Expression) -> Expression: ...
 
-    @property
     @abstractmethod
-    def arithmetic(self) -> Arithmetic[Expression]: ...
+    def arithmetic(self, output: Output) -> Arithmetic[Expression]: ...
 
     def output(self, output: Output) -> Expression:
         model = self.model
@@ -48,7 +47,7 @@ class Form(ABC):
             return self._branches(lower(model, output))
         if not isinstance(output, Computed):
             return self.rule_ids(*(self._branches(lower(tree, output)) for tree in model.trees))
-        using = self.arithmetic
+        using = self.arithmetic(output)
         return output.of_scores(model, scores_of(model, self._term, using), using)[0]
 
     def all_of(self, conditions: Sequence[Condition]) -> Expression:

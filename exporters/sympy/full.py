@@ -12,7 +12,7 @@ from rulecraft.exporters.sympy.lambdify import Expression
 from rulecraft.exporters.sympy_parts import Not, constant, isnan
 from rulecraft.model.arithmetic import Arithmetic
 from rulecraft.model.forest import Model
-from rulecraft.model.outputs import Answer
+from rulecraft.model.outputs import Answer, Output
 from rulecraft.model.schema import TEMPORAL_KINDS, Column, microseconds
 from rulecraft.model.spellings import holds_text, missing_numbers
 
@@ -50,8 +50,7 @@ class FullForm(Form):
     def rule_ids(self, *ids: Expression) -> Expression:
         return parts.RuleIds(*ids)
 
-    @property
-    def arithmetic(self) -> Arithmetic[Expression]:
+    def arithmetic(self, output: Output) -> Arithmetic[Expression]:
         return _FLOAT64
 
 

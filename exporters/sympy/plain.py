@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import cached_property
+from functools import reduce
 from typing import Any, assert_never, cast
 
 import sympy
-from sympy import Add, And, Eq, Float, Gt, Integer, Le, Mul, Ne, Or, Rational, Symbol
+from sympy import Add, And, Eq, Float, Gt, Integer, Le, Mul, Ne, Or, Pow, Rational, Symbol
 
 from rulecraft.exporters.lowering import Comparison, Membership, NullTest, Test
 from rulecraft.exporters.sympy.form import Form
 from rulecraft.exporters.sympy.lambdify import Expression
 from rulecraft.model.arithmetic import Arithmetic
-from rulecraft.model.outputs import Answer
+from rulecraft.model.outputs import Answer, Output, Prediction
 from rulecraft.model.schema import Category, Column, Label, Value, microseconds
+from rulecraft.model.scorecard import Scorecard
 
 UNSEEN = -1
 # A Float prints this many digits, and a float64 may need the larger number.
@@ -53,11 +54,13 @@ class PlainForm(Form):
     def rule_ids(self, *ids: Expression) -> Expression:
         return sympy.Tuple(*ids)
 
-    @cached_property
-    def arithmetic(self) -> Arithmetic[Expression]:
+    def arithmetic(self, output: Output) -> Arithmetic[Expression]:
+        # A scorecard's round points often tie, and then the order of adding decides the label.
+        votes = isinstance(output, Prediction) and bool(self.model.classes)
+        in_order = votes and isinstance(self.model, Scorecard)
         return Arithmetic[Expression](
             number=number,
-            add=lambda terms: Add(*terms),
+            add=lambda terms: reduce(_add_alone, terms) if in_order else Add(*terms),
             subtract=lambda first, second: first - second,
             multiply=Mul,
             divide=lambda first, second: first / second,
@@ -85,6 +88,11 @@ class PlainForm(Form):
 
         codes = map(self.constant, labels)
         return Add(*(code * wins(k) for k, code in enumerate(codes) if code != 0))
+
+
+def _add_alone(total: Expression, term: Expression) -> Expression:
+    """One addition, which the power of 1.0 keeps sympy from merging into the next."""
+    return Pow(total + term, Float(1), evaluate=False)
 
 
 def symbol(column: Column) -> Expression:

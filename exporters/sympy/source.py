@@ -94,7 +94,7 @@ class _Speller:
             case _ if expression.is_Atom:  # nan, true or false
                 return self.name(str(expression).lower(), "sympy")
         arguments = [self.spell(each, indent + INDENT) for each in expression.args]
-        if isinstance(expression, sympy.sign | sympy.ceiling | sympy.exp):
+        if isinstance(expression, sympy.sign | sympy.ceiling | sympy.exp | sympy.Pow):
             arguments.append("evaluate=False")  # which would take long, and change nothing
         line = f"{self.callee(expression)}({', '.join(arguments)})"
         if fits(indent + line) and "\n" not in line:

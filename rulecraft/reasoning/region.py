@@ -75,7 +75,7 @@ class Cover:
     def _sql_of_rule(self, cases: Cases, rule: Sequence[Condition]) -> str:
         tests = lower_rule(rule, self.model.schema)
         spelt = [cases.subjects[test.column.name].test(test) for test in tests]
-        return " AND ".join(f"({each})" if " OR " in each else each for each in spelt) or "1 = 1"
+        return " AND ".join(f"({x})" if spelt[1:] and " OR " in x else x for x in spelt) or "1 = 1"
 
     def _sql_of_sum(self, cases: Cases, prediction: str) -> str:
         if isinstance(self.answer, Span):

@@ -32,7 +32,7 @@ class Subject:
         return float(self.function(*self.arguments(*columns, times=times)))
 
     def arguments(self, *columns: Sequence[Any], times: Sequence[int] | None = None) -> list[Any]:
-        """Fresh inputs for these rows, each repeated some `times`. The labels are the last column."""
+        """Fresh inputs for these rows, each repeated some `times`. The labels come last."""
         if self.takes == "labels":
             rows = range(len(columns[0]))
             return [picked(each, np.repeat(rows, times or 1).tolist()) for each in columns]

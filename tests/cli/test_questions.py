@@ -38,7 +38,7 @@ def run(tmp_path, monkeypatch, capsys):
         ("find m.json good --where job=non", 2, "Did you mean 'none'"),
         ("find p.json 2401 --seconds 0", 3, "--seconds 1"),
         ("region n.json 15..", 0, "x > 1"),
-        ("region n.json 15.. --dialect duckdb", 0, '"x" > 1'),
+        ("region n.json 15.. --dialect duckdb", 0, '("x"::DOUBLE > 1 OR'),
         ("region n.json 15", 1, "no row"),
         ("counterfactual m.json good rows.csv --row 1 --fixed job", 0, "income: 100 → 201"),
         ("counterfactual m.json good rows.csv --row 2", 0, "income: missing → 200"),

@@ -3,6 +3,7 @@ import math
 import shutil
 import subprocess
 from datetime import date
+from itertools import permutations
 
 import pytest
 import sympy
@@ -10,6 +11,7 @@ import sympy
 import rulecraft as rc
 from rulecraft.exporters.sympy.source import sympy_source
 from tests.random_models import plain_records, random_model, random_rows, random_scorecard
+from tests.reasoning.test_questions import card
 
 POLICY = rc.build(
     rc.when(
@@ -56,6 +58,17 @@ def test_the_module_needs_only_sympy_and_agrees(seed):
         assert f"# rulecraft model {model.fingerprint}" in source
         found = [expression.subs(rc.sympy_row(model, row, plain=True)) for row in rows]
         assert [int(x) if x.is_Integer else float(x) for x in found] == close_to(model, expected)
+
+
+@pytest.mark.parametrize(
+    "points", [*permutations([0.4, 0.2, -0.6]), *permutations([0.1, 0.3, -0.4])]
+)
+def test_a_scorecards_tie_falls_as_in_predict(points):
+    model = card(*zip("xyz", [0.0] * 3, points, strict=True))
+    rule, row = rc.to_sympy(model, plain=True), dict.fromkeys("zyx", 1)
+    values = rc.sympy_row(model, row, plain=True)
+    found = rule.subs(values), rule.xreplace(values), sympy.lambdify(list(values), rule)(1, 1, 1)
+    assert set(map(int, found)) == {model.classes.index(rc.predict(model, [row])[0])}
 
 
 def test_sympys_algebra_works():
