@@ -103,13 +103,14 @@ def against_treecf(name, n_trees, depth, patience):
     model = rc.from_model(booster.fit(numbers, common))
     rows = numbers[rc.predict(model, numbers) == 0][:ROWS]
     rc.counterfactual(pickle.loads(pickle.dumps(model)), rows.iloc[0], 1)  # compiles
+    gc.freeze()
 
     ours, grid = timed(lambda: scores_on_own_grid(model).grid)
     scales = dict.fromkeys(numbers, 1.0) | {x.column.name: scale(x) for x in grid.axes}
     theirs, explainer = timed(treecf.Explainer, booster, normalizers=scales)
     wanted, proved, same = treecf.Target.probability(range=(0.5, 1.0)), [0, 0], 0
     options = {"backend": "exact", "sparsity_weight": 100.0, "time_budget_s": patience, "seed": 0}
-    for _, row in rows.iterrows():
+    for row in rows.to_dict("records"):
         start, changes = time.process_time(), None
         with suppress(rc.Undecided):
             changes = rc.counterfactual(model, row, 1, seconds=patience)
@@ -117,7 +118,7 @@ def against_treecf(name, n_trees, depth, patience):
         # Without its warm start it is quicker on some rows, so it gets the better of the two.
         seconds, result = min(
             (
-                timed(explainer.explain, row.to_numpy(), wanted, warm_start=w, **options)
+                timed(explainer.explain, np.array([*row.values()]), wanted, warm_start=w, **options)
                 for w in (True, False)
             ),
             key=lambda run: (run[1].proof != "optimal", run[0]),
@@ -139,8 +140,8 @@ def main():
         small_models()
     if arguments.part != "small":
         heading(f"Counterfactuals for {ROWS} rows, with set-up")
-        for name in ("credit", "churn"):
-            for n_trees, depth in (30, 3), (100, 4):
+        for name in ("credit", "churn", "attrition"):
+            for n_trees, depth in (30, 3), (100, 4), (300, 6):
                 against_treecf(name, n_trees, depth, arguments.patience)
 
 
