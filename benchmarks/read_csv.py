@@ -5,7 +5,7 @@ Run `python -m benchmarks.read_csv [ROWS]`.
 
 import sys
 import tempfile
-import timeit
+import time
 from pathlib import Path
 
 import duckdb
@@ -39,14 +39,21 @@ READERS = {
 }
 
 
+def seconds(read, path):
+    """Elapsed time, and the processor time of all threads."""
+    start = np.array([time.perf_counter(), time.process_time()])
+    read(path)
+    return [time.perf_counter(), time.process_time()] - start
+
+
 def main(n_rows):
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "table.csv"))
         write_table(path, n_rows)
         print(f"{n_rows:,} rows of 20 columns, best of 3")
         for name, read in READERS.items():
-            seconds = min(timeit.repeat(lambda read=read: read(path), number=1, repeat=3))
-            print(f"{name:10} {seconds:7.3f} s")
+            elapsed, processor = np.min([seconds(read, path) for _ in range(3)], axis=0)
+            print(f"{name:10} {elapsed:7.3f} s {processor:7.3f} s of processor time")
 
 
 if __name__ == "__main__":

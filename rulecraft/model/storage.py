@@ -10,8 +10,9 @@ from attrs import asdict, astuple
 from toolz import valfilter
 
 from rulecraft.errors import RulecraftError
-from rulecraft.model.combination import MEAN, Sum
+from rulecraft.model.combination import MEAN, Calibrated, Sum
 from rulecraft.model.conditions import Among, Condition, Interval, Missing, NotAmong, Present
+from rulecraft.model.curves import Isotonic, Sigmoid
 from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.history import Operation
 from rulecraft.model.limits import MAX_MODEL_BYTES
@@ -29,7 +30,7 @@ VERSION = 2
 Fields = dict[str, Any]
 
 _FIRST_COLUMN_FIELDS = ("name", "kind", "categories", "has_missing", "monotone")
-_ADDED = ("positive", "cutoff", "weights", "poisson")
+_ADDED = ("positive", "cutoff", "weights", "poisson", "target_missing")
 _ENDS = ("above", "at_most")
 _ASKS = {Threshold: "threshold", Groups: "groups", Flag: "flag", IsMissing: "is_missing"}
 _QUESTIONS: dict[str, Any] = {ask: kind for kind, ask in _ASKS.items()}
@@ -192,11 +193,23 @@ def _read_model(document: Fields) -> Model:
         return Scorecard(rules, schema, scores, _read_stats(document), document["shrinkage"] * 1.0)
     if document["model"] != "forest":
         raise ValueError("the model is not a tree, a forest or a scorecard")
-    fields = document["boosting"]
-    combination = MEAN if fields is None else Sum(**fields | {"base": _floats(fields["base"])})
+    combination = MEAN if document["boosting"] is None else _read_boosting(document["boosting"])
     members = combination.member_schema(schema)
     trees = tuple(_read_tree(records, members) for records in document["trees"])
     return Forest(trees, schema, combination, document["oob_score"])
+
+
+def _read_boosting(fields: Fields) -> Sum | Calibrated:
+    own: Fields = fields | {"base": _floats(fields["base"])}
+    if "curves" not in fields:
+        return Sum(**own)
+    curves = (
+        Isotonic(curve["floor"] * 1.0, tuple(map(_floats, curve["ramps"])))
+        if "ramps" in curve
+        else Sigmoid(**{name: each * 1.0 for name, each in {**curve}.items() if each is not None})
+        for curve in fields["curves"]
+    )
+    return Calibrated(own["base"], tuple(curves), own["of_probability"])
 
 
 def _read_column(record: Fields) -> Column:

@@ -89,6 +89,8 @@ def _influence(forest: Forest) -> tuple[Array, Array]:
     n_classes, n_trees, scores = len(forest.classes) or 1, len(forest.trees), forest.boosting
     if scores is None:
         return np.arange(n_classes), np.full((n_classes, n_trees), 1 / n_trees)
+    if scores.link == "calibrated":  # the mean of its folds' scores speaks for the second class
+        return np.zeros(2, np.int64), np.outer([-1, 1], np.full(n_trees, 1 / len(scores.base)))
     own = np.arange(n_classes)[:, None] == np.arange(n_trees) % n_classes
     if scores.link == "logistic":
         own = np.arange(n_classes)[:, None].repeat(n_trees, axis=1) == scores.odds_of
