@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import reduce
-from typing import Any, assert_never, cast
+from typing import Any, assert_never
 
 import sympy
 from sympy import Add, And, Eq, Float, Gt, Integer, Le, Mul, Ne, Or, Pow, Rational, Symbol
@@ -13,7 +13,7 @@ from rulecraft.exporters.sympy.form import Form
 from rulecraft.exporters.sympy.lambdify import Expression
 from rulecraft.model.arithmetic import Arithmetic
 from rulecraft.model.outputs import Answer, Output, Prediction
-from rulecraft.model.schema import Category, Column, Label, Value, microseconds
+from rulecraft.model.schema import Column, Label, Value, microseconds
 from rulecraft.model.scorecard import Scorecard
 
 UNSEEN = -1
@@ -112,5 +112,5 @@ def plain_value(value: Value, column: Column) -> Expression:
     assert value is not None
     if isinstance(value, date):
         return Rational(microseconds(value), _DAY if column.kind == "date" else 1)
-    known = column.alias_of.get(cast(Category, value), value)
+    known = column.alias_of.get(value, value)
     return number(column.codes.get(known, UNSEEN) if isinstance(known, str) else known)

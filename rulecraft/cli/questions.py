@@ -1,6 +1,6 @@
 """The commands that prove things of a model: find, region, counterfactual, equivalent, monotone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -127,7 +127,7 @@ def _own_row(
     return read_row(model, table, (row or 1) - 1)
 
 
-def _show_changes(row: dict[str, Any], changes: dict[str, Any]) -> str:
+def _show_changes(row: dict[str, Any], changes: Mapping[str, Any]) -> str:
     from rulecraft.model.text import show_name, show_value
 
     return "".join(

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from rulecraft.cli.typed import assignment, typed_class, typed_value
+from rulecraft.cli.typed import assignment, typed_class
 from rulecraft.errors import RulecraftError
 from rulecraft.model.schema import Column, Schema
+from rulecraft.review.edit.written import typed_value
 
 _RANGE = ".."
 

@@ -138,7 +138,9 @@ class _Pair:
         for own, others in self._aligned() if alike else ():
             gap = difference(own or nothing, others or nothing)
             if gap.values.any():
-                terms.append(Term(gap.boxes, gap.values.any(axis=1, keepdims=True) * 1.0))
+                terms.append(
+                    Term(gap.boxes, np.array(gap.values.any(axis=1, keepdims=True), float))
+                )
         return Goal(Additive(grid, terms), np.ones((1, 1)), np.array([0.5]))
 
     def _aligned(self) -> Iterator[tuple[Term | None, Term | None]]:

@@ -12,7 +12,7 @@ from rulecraft.reasoning import kernel
 from rulecraft.reasoning.axes import Box, Grid, Point
 from rulecraft.reasoning.goals import Goal
 from rulecraft.reasoning.kernel import NEVER, State
-from rulecraft.support.arrays import Floats
+from rulecraft.support.arrays import Floats, Ints
 from rulecraft.support.options import as_typed, check_number
 
 SECONDS = 30.0
@@ -89,8 +89,13 @@ class Search:
         status = kernel.EXHAUSTED if self.is_empty else kernel.PAUSED
         while status != kernel.EXHAUSTED:
             status = kernel.advance(
-                *(self.layout, self.goal.inequalities, self.state),
-                *(self.most_changes, self.cost_limit, wanted, status == kernel.CANDIDATE),
+                self.layout,
+                self.goal.inequalities,
+                self.state,
+                self.most_changes,
+                self.cost_limit,
+                wanted,
+                status == kernel.CANDIDATE,
             )
             if status == kernel.CANDIDATE:
                 yield tuple((self.state.point - self.layout.first_cell[:-1]).tolist())
@@ -118,24 +123,24 @@ def plainest(
         return found
 
 
-def _as_flags(cells: int, size: int) -> Floats:
+def _as_flags(cells: int, size: int) -> Ints:
     packed = np.frombuffer(cells.to_bytes(size // 8 + 1, "little"), np.uint8)
-    return np.unpackbits(packed, count=size, bitorder="little")
+    return np.unpackbits(packed, count=size, bitorder="little").astype(np.int64)
 
 
-def _fresh_state(goal: Goal, allowed: Floats, costs: Floats) -> State:
+def _fresh_state(goal: Goal, allowed: Ints, costs: Floats) -> State:
     layout = goal.scores.layout
     n_cells, n_axes, n_terms = len(costs), len(layout.first_cell) - 1, len(layout.first_leaf) - 1
     n_leaves, n_forms = goal.inequalities.weights.shape
 
-    def integers(*shape: int) -> Floats:
+    def integers(*shape: int) -> Ints:
         return np.zeros(shape, dtype=np.int64)
 
     return State(
         depth=integers(1),
         path=integers(n_cells + 1, 3),  # each step bans a cell
         costs=costs,
-        banned_at=allowed.astype(np.int64) * NEVER,
+        banned_at=allowed * NEVER,
         following=integers(n_cells),
         preceding=integers(n_cells),
         point=integers(n_axes),

@@ -186,7 +186,7 @@ def _cases(columns: st.SearchStrategy[Any], names: str) -> st.SearchStrategy[Cas
     return columns.map(lambda drawn: dict(zip(names.split(), map(list, drawn), strict=True)))
 
 
-def _transposed(rows: list[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
+def _transposed(rows: Sequence[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
     return zip(*rows, strict=True)
 
 

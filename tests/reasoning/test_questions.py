@@ -110,6 +110,7 @@ def test_a_row_may_come_from_a_frame():
         ({"income": (None, 88.5)}, None),
         ({"income": (None, 88.6)}, {"job": "fixed", "income": 88.6}),
         ({"income": 200, "job": "none"}, None),
+        ({"income": np.array([10, 20]), "job": pd.Series(["none", "part"])}, None),
         ({"income": [None, (0, 50)]}, None),
         ({"income": (200, None), "job": "none"}, {"job": "none", "income": 201}),
         ({"income": 100.25, "job": {"none", "part"}}, {"job": "part", "income": 100.25}),

@@ -61,7 +61,9 @@ def _decoded(model: Model, output: Output, results: list[Any], expression: Any) 
     is_coded = _is_plain(expression) or isinstance(expression, sympy.Integer)
     if not (is_coded and isinstance(output, Prediction)):
         return results
-    texts = {i: label for i, label in enumerate(model.classes) if isinstance(label, str)}
+    texts: dict[float, str] = {
+        i: label for i, label in enumerate(model.classes) if isinstance(label, str)
+    }
     return [texts.get(each, each) if isinstance(each, int | float) else each for each in results]
 
 
