@@ -94,7 +94,7 @@ def traits_of(where: Mapping[Any, Any] | None, schema: Schema) -> list[Trait]:
 
 
 def _conditions(column: Column, allowed: Any) -> Iterable[Condition]:
-    if hasattr(allowed, "dtype") and getattr(allowed, "shape", ()):  # an array or a series
+    if getattr(allowed, "shape", None) not in (None, ()):  # an array or a series
         allowed = list(allowed)
     match allowed:
         case tuple((low, high)) if column.kind not in ("category", "boolean"):

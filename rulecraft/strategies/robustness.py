@@ -37,7 +37,7 @@ def large_counts(f: Subject, **columns: Codes) -> str | None:
             return found
         if is_slow:
             break
-    return None if f.definition is None else _rare_class(f, rows)
+    return _rare_class(f, rows) if f.definition and len(set(rows[-1])) > 1 else None
 
 
 def _rare_class(f: Subject, columns: list[Codes]) -> str | None:

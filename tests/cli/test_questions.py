@@ -6,7 +6,7 @@ import pytest
 
 import rulecraft as rc
 from rulecraft.cli.app import main
-from tests.reasoning.test_questions import LOANS, NUMBERS, PARITY, cut
+from tests.reasoning.models import LOANS, NUMBERS, PARITY, cut
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ def test_a_scorecard_has_a_term_for_each_rule():
     start, *terms = rc.to_sympy(card).args
     assert (start, [term.args[0].expr for term in terms]) == (
         card.combination.base[0],
-        [rule.points[0] for rule in card.rules],
+        [rule.points[0] for rule in card.rules if any(rule.points)],
     )
 
 

@@ -11,7 +11,7 @@ import sympy
 import rulecraft as rc
 from rulecraft.exporters.sympy.source import sympy_source
 from tests.random_models import plain_records, random_model, random_rows, random_scorecard
-from tests.reasoning.test_questions import card
+from tests.reasoning.models import card
 
 POLICY = rc.build(
     rc.when(

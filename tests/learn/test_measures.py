@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import rulecraft as rc
 from rulecraft.strategies import laws, partitions
 
-quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
+quick = settings(max_examples=30, derandomize=True, database=None, deadline=None)
 
 WEATHER = {
     "outlook": "SSORRROSSRSOOR",

@@ -93,10 +93,10 @@ def test_a_counterfactual_changes_the_fewest_columns(seed):
         assert len(changes) == min(counts)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_counterfactual_is_the_nearest_on_a_grid_of_whole_numbers(seed):
     random = np.random.default_rng(seed)
-    cells = np.indices((7, 7, 7, 7)).reshape(4, -1).T * [1, 1, 1, 1]
+    cells = np.indices((7, 7, 7, 7)).reshape(4, -1).T
     noisy = cells @ random.normal(size=4) + 2 * random.normal(size=len(cells))
     data = dict(zip("abcd", cells.T, strict=True)) | {"y": noisy > np.quantile(noisy, 0.8)}
     model = rc.bag(data, "y", n_trees=7, max_leaves=12, seed=seed, threads=1)

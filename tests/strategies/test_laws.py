@@ -94,7 +94,7 @@ def test_the_example_catches_the_wrong_function(capsys):
     example = Path(__file__).parents[2] / "examples" / "catch_wrong_entropy.py"
     runpy.run_path(str(example), run_name="__main__")
     printed = capsys.readouterr().out
-    assert "Laws broken: 5 of 12.\n\nentropy: bounds\n  with labels = [0]\n  got -1.44" in printed
+    assert "Laws broken: 6 of 12.\n\nentropy: bounds\n  with labels = [0]\n  got -1.44" in printed
     assert printed.endswith("every law holds.\n")
 
 
