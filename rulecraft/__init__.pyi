@@ -4,6 +4,7 @@ from rulecraft.data.files.reading import read_table as read_table
 from rulecraft.database.learn.tables import database_table as database_table
 from rulecraft.errors import RulecraftError as RulecraftError
 from rulecraft.errors import RulecraftWarning as RulecraftWarning
+from rulecraft.errors import Undecided as Undecided
 from rulecraft.exporters.code.c.source import to_c as to_c
 from rulecraft.exporters.code.java.source import to_java as to_java
 from rulecraft.exporters.code.javascript.module import to_javascript as to_javascript
@@ -15,6 +16,7 @@ from rulecraft.exporters.sql.expression import to_sql as to_sql
 from rulecraft.exporters.sql.query import to_dbt as to_dbt
 from rulecraft.exporters.sql.query import to_sql_query as to_sql_query
 from rulecraft.exporters.sympy.expression import sympy_row as sympy_row
+from rulecraft.exporters.sympy.expression import sympy_symbols as sympy_symbols
 from rulecraft.exporters.sympy.expression import to_sympy as to_sympy
 from rulecraft.importers.importing import from_model as from_model
 from rulecraft.learn.bagging import bag as bag
@@ -61,6 +63,11 @@ from rulecraft.model.storage import load as load
 from rulecraft.model.storage import save as save
 from rulecraft.model.tree import Tree as Tree
 from rulecraft.proof.verify import verify as verify
+from rulecraft.reasoning.counterfactual import counterfactual as counterfactual
+from rulecraft.reasoning.equivalence import equivalent as equivalent
+from rulecraft.reasoning.find import find as find
+from rulecraft.reasoning.monotonicity import is_monotone as is_monotone
+from rulecraft.reasoning.region import region as region
 from rulecraft.review.cutoff import set_cutoff as set_cutoff
 from rulecraft.review.diff import diff as diff
 from rulecraft.review.edit.cards import AddRule as AddRule

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
 _CHOICES_SHOWN = 12
@@ -11,6 +11,15 @@ _OURS = ("rulecraft.", "contextlib", "functools", "toolz")
 
 class RulecraftError(ValueError):
     """Bad input. The message names the cause and the way out."""
+
+
+class Undecided(RulecraftError):
+    """A question that the search could not settle within its budget.
+
+    For a counterfactual, `best` holds changes that work, if any were found. Fewer may do.
+    """
+
+    best: Mapping[str, object] | None = None
 
 
 class RulecraftWarning(UserWarning):
