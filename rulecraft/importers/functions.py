@@ -32,7 +32,7 @@ _TURNS: dict[Callable[..., Any], tuple[float, ...]] = {
 
 
 @frozen
-class Operation:
+class Elementary:
     """A function of the number and at most one constant, which comes first if `reflected`."""
 
     function: Callable[..., Any]
@@ -47,7 +47,7 @@ class Operation:
         return function(*(numbers, self.constant)[:: -1 if self.reflected else 1])
 
 
-def operations_of(function: Callable[..., Any], keywords: Any) -> Sequence[Operation] | None:
+def operations_of(function: Callable[..., Any], keywords: Any) -> Sequence[Elementary] | None:
     """What the function does to each number, or None if that is not all that it does."""
     try:
         result = function(_StandIn(()), **(keywords or {}))
@@ -56,7 +56,7 @@ def operations_of(function: Callable[..., Any], keywords: Any) -> Sequence[Opera
     return result.operations if isinstance(result, _StandIn) else None
 
 
-def applied(operations: Sequence[Operation], feature: Feature) -> Feature:
+def applied(operations: Sequence[Elementary], feature: Feature) -> Feature:
     return reduce(_operated, operations, feature)
 
 
@@ -68,7 +68,7 @@ def unreadable(function: Any) -> RulecraftError:
     )
 
 
-def _operated(feature: Feature, operation: Operation) -> Feature:
+def _operated(feature: Feature, operation: Elementary) -> Feature:
     with np.errstate(all="ignore"):
         dtype = operation(np.ones(1, FLOAT64 if feature.dtype is None else feature.dtype)).dtype
     working = float_type(dtype)
@@ -79,14 +79,14 @@ def _operated(feature: Feature, operation: Operation) -> Feature:
     return after if feature.dtype is None and dtype == FLOAT64 else evolve(after, dtype=dtype)
 
 
-def _run(operation: Operation, dtype: DType, numbers: Array) -> Array:
+def _run(operation: Elementary, dtype: DType, numbers: Array) -> Array:
     # A root of minus infinity is infinite, and of every other negative number NaN.
     lowest = np.finfo(dtype).min if operation.function is np.power else -inf
     result: Array = operation(np.maximum(numbers, lowest).astype(dtype)).astype(np.float64)
     return result
 
 
-def _is_monotone_in_pieces(operation: Operation) -> bool:
+def _is_monotone_in_pieces(operation: Elementary) -> bool:
     function, constant = operation.function, operation.constant
     if constant is None:
         return function in _TURNS
@@ -103,12 +103,12 @@ def _is_monotone_in_pieces(operation: Operation) -> bool:
 
 
 class _StandIn(NDArrayOperatorsMixin):
-    def __init__(self, operations: tuple[Operation, ...]) -> None:
+    def __init__(self, operations: tuple[Elementary, ...]) -> None:
         self.operations = operations
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **more: Any) -> Any:
         constants = [each for each in operands if each is not self]
-        operation = Operation(ufunc, next(iter(constants), None), operands[0] is not self)
+        operation = Elementary(ufunc, next(iter(constants), None), operands[0] is not self)
         is_plain = method == "__call__" and not more and len(constants) == len(operands) - 1
         if not (is_plain and _is_monotone_in_pieces(operation)):
             return NotImplemented
@@ -128,4 +128,4 @@ class _StandIn(NDArrayOperatorsMixin):
     def astype(self, dtype: Any) -> "_StandIn":
         if np.dtype(dtype).kind != "f":
             raise TypeError
-        return _StandIn((*self.operations, Operation(operator.methodcaller("astype", dtype))))
+        return _StandIn((*self.operations, Elementary(operator.methodcaller("astype", dtype))))

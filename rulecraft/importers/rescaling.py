@@ -16,7 +16,7 @@ from rulecraft.importers.foreign import (
     counted_leaf,
     kind_of,
 )
-from rulecraft.importers.functions import Operation, operations_of
+from rulecraft.importers.functions import Elementary, operations_of
 from rulecraft.importers.pipelines import steps_of
 from rulecraft.model.combination import Link, Sum
 from rulecraft.model.stats import no_rows
@@ -85,10 +85,10 @@ def with_raw_target(source: ForeignModel, transformer: Any) -> ForeignModel:
     return as_sum(source, link, (far - shift) / _FAR * factor, shift * factor)
 
 
-def _inverse(step: Any) -> Sequence[Operation]:
+def _inverse(step: Any) -> Sequence[Elementary]:
     if kind_of(step) in _SCALERS:
         shift, far = np.ravel(step.inverse_transform(np.array([[0.0], [_FAR]]))).tolist()
-        return Operation(np.multiply, (far - shift) / _FAR), Operation(np.add, shift)
+        return Elementary(np.multiply, (far - shift) / _FAR), Elementary(np.add, shift)
     if kind_of(step) == "sklearn.FunctionTransformer":
         found = operations_of(step.inverse_func or (lambda y: y), step.inv_kw_args)
         if found is not None:
@@ -96,22 +96,22 @@ def _inverse(step: Any) -> Sequence[Operation]:
     raise _not_a_log()
 
 
-def _link(operations: Sequence[Operation]) -> tuple[Link, float]:
+def _link(operations: Sequence[Elementary]) -> tuple[Link, float]:
     """The link that does these operations, and the factor on its score."""
     match operations:
         case []:
             return "identity", 1.0
-        case [Operation(np.expm1)]:
+        case [Elementary(np.expm1)]:
             return "expm1", 1.0
-        case [Operation(np.exp), *rest]:
+        case [Elementary(np.exp), *rest]:
             factor = 1.0
-        case [Operation(np.exp2), *rest]:
+        case [Elementary(np.exp2), *rest]:
             factor = log(2)
-        case [Operation(np.power, base, True), *rest]:
+        case [Elementary(np.power, base, True), *rest]:
             factor = log(base)
         case _:
             raise _not_a_log()
-    if rest not in ([], [Operation(np.subtract, 1)]):
+    if rest not in ([], [Elementary(np.subtract, 1)]):
         raise _not_a_log()
     return "expm1" if rest else "exp", factor
 

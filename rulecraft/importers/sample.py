@@ -34,7 +34,7 @@ _COLUMNS_SHOWN = 8
 
 
 @frozen(eq=False)
-class Sample:
+class SourceRows:
     """`rows` holds the source's columns alone, in its order. `table` has them under `names`."""
 
     names: Sequence[str]
@@ -43,7 +43,7 @@ class Sample:
     inputs: Inputs
 
 
-def sample_of(data: Any, own: Sequence[str], given: Sequence[str] | None) -> Sample:
+def sample_of(data: Any, own: Sequence[str], given: Sequence[str] | None) -> SourceRows:
     """`own` are the source's names for its columns, and `given` the user's."""
     sparse = hasattr(data, "tocsr")
     whole = _of_sparse(data) if sparse else as_table(data)
@@ -63,7 +63,7 @@ def sample_of(data: Any, own: Sequence[str], given: Sequence[str] | None) -> Sam
         _feature(table, name, rows[key] if frame else None)
         for name, key in zip(names, own, strict=True)
     ]
-    return Sample(
+    return SourceRows(
         names, rows, table, Inputs(features, sparse, sparse or isinstance(data, np.ndarray))
     )
 
@@ -132,7 +132,7 @@ def _feature(table: Table, name: str, native: Any) -> Feature:
     return Measured(name, dtype=np.dtype(object), levels=levels)
 
 
-def check(model: Model, source: ForeignModel, estimator: Any, sample: Sample) -> None:
+def check(model: Model, source: ForeignModel, estimator: Any, sample: SourceRows) -> None:
     """Refuse a model whose answers are not the source's. A file has no `estimator`."""
     table = evolve(sample.table, vetted=True)
     ours = predict_proba(model, table) if model.classes else predict(model, table)[:, None]

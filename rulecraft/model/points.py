@@ -41,8 +41,8 @@ def describe_label(card: Scorecard) -> str:
         return describe_cutoff(schema) or "The label is the one of least expected cost."
     if scores.link == "softmax":
         return "The label is the class with the highest total."
-    side = "above 0" if scores.odds_of else "of 0 or more"
-    return f"The label is {show_value(card.classes[scores.odds_of])} for a total {side}."
+    high, low = (show_value(card.classes[k]) for k in (scores.odds_of, 1 - scores.odds_of))
+    return f"The label is {high} for a total above 0, and {low} below."
 
 
 def points_names(card: Scorecard) -> list[str]:

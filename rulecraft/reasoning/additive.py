@@ -20,7 +20,7 @@ from rulecraft.support.arrays import Floats, Ints
 
 
 @frozen(eq=False)
-class Term:
+class Addend:
     """Boxes that share out the grid, and what each adds to the scores."""
 
     boxes: Sequence[Box]
@@ -30,18 +30,18 @@ class Term:
     def shape(self) -> tuple[frozenset[tuple[int, Cells]], ...]:
         return tuple(frozenset(box.items()) for box in self.boxes)
 
-    def times(self, matrix: Floats) -> "Term":
-        return Term(self.boxes, self.values @ matrix)
+    def times(self, matrix: Floats) -> "Addend":
+        return Addend(self.boxes, self.values @ matrix)
 
     def holding(self, point: Sequence[int]) -> int:
         """The position of the box that a point lies in."""
         inside = (all(cells >> point[at] & 1 for at, cells in box.items()) for box in self.boxes)
         return next(compress(count(), inside))
 
-    def given(self, place: int, cell: int) -> "Term":
+    def given(self, place: int, cell: int) -> "Addend":
         """The term on the other axes, in one cell of this one."""
         kept = [i for i, box in enumerate(self.boxes) if box.get(place, -1) >> cell & 1]
-        return Term([dissoc(self.boxes[i], place) for i in kept], self.values[kept])
+        return Addend([dissoc(self.boxes[i], place) for i in kept], self.values[kept])
 
 
 @frozen(eq=False)
@@ -49,7 +49,7 @@ class Additive:
     """A sum of terms."""
 
     grid: Grid
-    terms: Sequence[Term]
+    terms: Sequence[Addend]
 
     @property
     def width(self) -> int:
@@ -65,10 +65,12 @@ class Additive:
         return np.asarray(sum(np.abs(term.values).max(axis=0) for term in self.terms))
 
     @cached_property
-    def _merged(self) -> Sequence[Term]:
+    def _merged(self) -> Sequence[Addend]:
         """Terms on the same boxes become one, so that bounds see them cancel."""
         alike = groupby(lambda term: term.shape, self.terms).values()
-        return [Term(lot[0].boxes, np.sum([term.values for term in lot], axis=0)) for lot in alike]
+        return [
+            Addend(lot[0].boxes, np.sum([term.values for term in lot], axis=0)) for lot in alike
+        ]
 
     @cached_property
     def values(self) -> Floats:
@@ -118,20 +120,20 @@ def scores_on(grid: Grid, model: Model) -> Additive:
         axis = grid.axes[place]
         return [{place: axis.meeting(each, column) & axis.every} for each in conditions(question)]
 
-    def term(tree: Tree) -> Term:
+    def term(tree: Tree) -> Addend:
         boxes, leaves = zip(*_leaves(tree, branches), strict=True)
         values = np.array([leaf.value for leaf in leaves])
         if tree is model and tree.classes:
             labels = [tree.classes.index(tree.prediction(leaf)) for leaf in leaves]
             values = np.hstack([values, np.eye(len(tree.classes))[labels]])
-        return Term(boxes, values)
+        return Addend(boxes, values)
 
     terms = list(map(term, model.trees))
     if not isinstance(model.combination, Sum):
         return Additive(grid, terms)
     units = np.eye(len(base := model.combination.base))
     placed = (each.times(units[[i % len(base)]]) for i, each in enumerate(terms))
-    return Additive(grid, [*placed, Term([{}], np.array([base]))])
+    return Additive(grid, [*placed, Addend([{}], np.array([base]))])
 
 
 def side_by_side(*parts: Additive) -> Additive:
@@ -158,10 +160,10 @@ def _leaves(
             pending += zip(inside, node.children, strict=True)
 
 
-def difference(first: Term, second: Term) -> Term:
+def difference(first: Addend, second: Addend) -> Addend:
     """One term less another, on the boxes where both are constant."""
     if first.shape == second.shape:
-        return Term(first.boxes, first.values - second.values)
+        return Addend(first.boxes, first.values - second.values)
     twins = dict(zip(second.shape, count()))
     others = sorted(dissoc(twins, *first.shape).values())
     pairs = [
@@ -171,7 +173,7 @@ def difference(first: Term, second: Term) -> Term:
         if (both := overlap(box, second.boxes[j])) is not None
     ]
     boxes, firsts, seconds = map(list, zip(*pairs, strict=True))
-    return Term(boxes, first.values[firsts] - second.values[seconds])
+    return Addend(boxes, first.values[firsts] - second.values[seconds])
 
 
 def _starts(sizes: Iterable[int]) -> Ints:

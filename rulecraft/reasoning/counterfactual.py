@@ -18,7 +18,7 @@ from rulecraft.reasoning.additive import scores_on_own_grid
 from rulecraft.reasoning.asking import wanted_of
 from rulecraft.reasoning.axes import Axis, Box, Cells, Point
 from rulecraft.reasoning.goals import Goal, Wanted, giving, is_wanted
-from rulecraft.reasoning.search import SECONDS, Budget, Search
+from rulecraft.reasoning.search import SECONDS, Budget, RowSearch
 from rulecraft.reasoning.values import decimals_of
 from rulecraft.review.rows import read_rows
 from rulecraft.scoring.predict import predict
@@ -140,11 +140,11 @@ class _Hunt:
     def minimise(self, box: Box) -> None:
         """Find any changes that work, then the cheapest on one column, on two, and so on."""
         costs = np.concatenate([np.empty(0), *(lever.costs for lever in self.levers)])
-        self.best = next(self._working(Search(self.goal, box, self.budget, costs)), None)
+        self.best = next(self._working(RowSearch(self.goal, box, self.budget, costs)), None)
         count = 1
         while self.best is not None and count <= (most := len(self._changes(self.best))):
             limit = self._cost(self.best) if count == most else inf
-            search = Search(self.goal, box, self.budget, costs, count, limit)
+            search = RowSearch(self.goal, box, self.budget, costs, count, limit)
             for point in self._working(search):
                 self.best, search.cost_limit = point, self._cost(point)
             count += 1
@@ -156,7 +156,7 @@ class _Hunt:
             raise AssertionError(f"predict does not confirm {self._changes(self.best)}.")
         return self._changes(self.best)
 
-    def _working(self, search: Search) -> Iterator[Point]:
+    def _working(self, search: RowSearch) -> Iterator[Point]:
         """On the way, `predict` is asked only about the points that rounding could undo."""
         works = cache(self._works)
         return (point for point in search.points() if search.is_clear or works(point))

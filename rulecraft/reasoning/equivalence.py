@@ -14,7 +14,7 @@ from rulecraft.model.arithmetic import SUM_GROUP
 from rulecraft.model.forest import Model, require_model
 from rulecraft.model.text import show_value
 from rulecraft.model.tree import Tree
-from rulecraft.reasoning.additive import Additive, Term, difference, scores_on, side_by_side
+from rulecraft.reasoning.additive import Addend, Additive, difference, scores_on, side_by_side
 from rulecraft.reasoning.axes import Box, Point, grid_of
 from rulecraft.reasoning.goals import (
     Goal,
@@ -25,7 +25,7 @@ from rulecraft.reasoning.goals import (
     with_form,
     withholding,
 )
-from rulecraft.reasoning.search import SECONDS, Budget, Search, plainest
+from rulecraft.reasoning.search import SECONDS, Budget, RowSearch, plainest
 from rulecraft.reasoning.verdict import Row, Verdict, show_row
 from rulecraft.scoring.predict import predict, predict_proba
 from rulecraft.support.options import as_typed, on_command_line
@@ -58,7 +58,7 @@ def equivalent(
 
     def attempt(box: Box, budget: Budget) -> Point | None:
         goals = pair.other_labels() if on_labels else pair.other_numbers()
-        points = (point for goal in goals for point in Search(goal, box, budget).points())
+        points = (point for goal in goals for point in RowSearch(goal, box, budget).points())
         return next((point for point in points if answers(point)[0] != answers(point)[1]), None)
 
     if (found := plainest(attempt, grid, {}, budget)) is None:
@@ -133,17 +133,17 @@ class _Pair:
         ensembles = not isinstance(first, Tree) and not isinstance(second, Tree)
         sized = first.combination.adds or len(first.trees) == len(second.trees)
         alike = decide_alike and ensembles and sized and first.combination == second.combination
-        terms = [Term([{}], np.array([[float(not alike)]]))]
-        nothing = Term([{}], np.zeros((1, self.own.width)))
+        terms = [Addend([{}], np.array([[float(not alike)]]))]
+        nothing = Addend([{}], np.zeros((1, self.own.width)))
         for own, others in self._aligned() if alike else ():
             gap = difference(own or nothing, others or nothing)
             if gap.values.any():
                 terms.append(
-                    Term(gap.boxes, np.array(gap.values.any(axis=1, keepdims=True), float))
+                    Addend(gap.boxes, np.array(gap.values.any(axis=1, keepdims=True), float))
                 )
         return Goal(Additive(grid, terms), np.ones((1, 1)), np.array([0.5]))
 
-    def _aligned(self) -> Iterator[tuple[Term | None, Term | None]]:
+    def _aligned(self) -> Iterator[tuple[Addend | None, Addend | None]]:
         """The trees in pairs. A term of zero changes no sum, unless it regroups the others."""
         own = self.own.terms[: len(self.first.trees)]
         others = self.others.terms[: len(self.second.trees)]
@@ -159,5 +159,5 @@ class _Pair:
         return (SUM_GROUP - 1) * self.own.width
 
 
-def _keys(terms: Sequence[Term]) -> list[object]:
+def _keys(terms: Sequence[Addend]) -> list[object]:
     return [(term.shape, term.values.tobytes()) for term in terms]

@@ -10,7 +10,7 @@ from rulecraft.reasoning.additive import scores_on_own_grid
 from rulecraft.reasoning.asking import traits_of, wanted_of
 from rulecraft.reasoning.axes import Box, Point, as_cells
 from rulecraft.reasoning.goals import giving, is_wanted
-from rulecraft.reasoning.search import SECONDS, Budget, Search, plainest
+from rulecraft.reasoning.search import SECONDS, Budget, RowSearch, plainest
 from rulecraft.scoring.predict import predict
 
 
@@ -50,7 +50,7 @@ def find(
         return is_wanted(predict(model, [row_at(point)])[0], wanted)
 
     def attempt(box: Box, budget: Budget) -> Point | None:
-        return next(filter(gets_it, Search(goal, box, budget).points()), None)
+        return next(filter(gets_it, RowSearch(goal, box, budget).points()), None)
 
     box = {grid.places[name]: as_cells(allowed[name]) for name in allowed.keys() & axes}
     found = plainest(attempt, grid, box, budget)

@@ -14,10 +14,10 @@ from rulecraft.model.arithmetic import EXP_LIMIT
 from rulecraft.model.forest import Model, require_model
 from rulecraft.model.schema import Label
 from rulecraft.model.text import show_name, show_value
-from rulecraft.reasoning.additive import Additive, Term, difference, scores_on_own_grid
+from rulecraft.reasoning.additive import Addend, Additive, difference, scores_on_own_grid
 from rulecraft.reasoning.axes import Box, Point, members
 from rulecraft.reasoning.goals import ROUNDING, Goal, exponentials, log_odds_against
-from rulecraft.reasoning.search import SECONDS, Budget, Search, plainest
+from rulecraft.reasoning.search import SECONDS, Budget, RowSearch, plainest
 from rulecraft.reasoning.verdict import Row, Verdict, show_row
 from rulecraft.scoring.predict import predict, predict_proba
 from rulecraft.support.arrays import Floats
@@ -149,19 +149,19 @@ class _Climb:
         forms = self._forms()
         # Changes that cancel but for their rounding are no change, so each has its size beside it.
         sized = [
-            Term(each.boxes, np.hstack([each.values, abs(each.values)])) for each in step.terms
+            Addend(each.boxes, np.hstack([each.values, abs(each.values)])) for each in step.terms
         ]
         step = Additive(step.grid, sized)
         for form in self.direction * forms:
             beyond_rounding = np.append(form, -ROUNDING * abs(form))
             goal = Goal(step, beyond_rounding[None], np.array([ulp(0.0)]), rounding=0)
-            for point, part in Search(goal, box, budget).boxes():
+            for point, part in RowSearch(goal, box, budget).boxes():
                 changes, sizes = np.split(step.at(point), 2)
                 rises = forms @ changes
                 rises[abs(rises) <= ROUNDING * (abs(forms) @ sizes)] = 0
                 weights = self.direction * np.expm1(rises.clip(max=EXP_LIMIT / 2))
                 worse = exponentials(self.scores, forms, weights[None])
-                yield from Search(worse, part, budget).points()
+                yield from RowSearch(worse, part, budget).points()
 
     def _forms(self) -> Floats:
         model = self.model

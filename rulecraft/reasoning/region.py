@@ -25,7 +25,7 @@ from rulecraft.reasoning.asking import wanted_of
 from rulecraft.reasoning.axes import Box
 from rulecraft.reasoning.cover import irredundant, widened
 from rulecraft.reasoning.goals import Span, Wanted, giving, is_wanted
-from rulecraft.reasoning.search import SECONDS, Budget, Search
+from rulecraft.reasoning.search import SECONDS, Budget, RowSearch
 from rulecraft.scoring.predict import predict
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ def _parts(
     if isinstance(model, Tree):
         found = [(scores.grid.corner(box), box) for box in scores.terms[0].boxes]
     else:
-        search = Search(giving(model, scores, wanted), {}, budget)
+        search = RowSearch(giving(model, scores, wanted), {}, budget)
         found = list(islice(search.parts(), MOST_BOXES + 1))
         if len(found) > MOST_BOXES:
             return None

@@ -43,7 +43,7 @@ class Budget:
             )
 
 
-class Search:
+class RowSearch:
     """A search of a box for the points that may meet a goal. Rounding may undo any of them.
 
     `costs` has a cost for each cell of each axis in turn. Only points that cost less than

@@ -14,7 +14,7 @@ from rulecraft.learn import measures
 from rulecraft.strategies import robustness
 from rulecraft.strategies.checking import EXAMPLES, BrokenLaw, Case, Law
 from rulecraft.strategies.labels import label_vectors, partitions, runs
-from rulecraft.strategies.subject import Codes, Subject, Takes, fault, picked
+from rulecraft.strategies.subject import Candidate, Codes, Takes, fault, picked
 from rulecraft.support.options import check_number
 
 Measure = Callable[..., float]
@@ -66,7 +66,7 @@ def laws(
     for role, function, definition, of_labels, own in roles:
         if function is None:
             continue
-        subject = Subject(function, definition, of_labels, takes, max_classes, tolerance or 0.0)
+        subject = Candidate(function, definition, of_labels, takes, max_classes, tolerance or 0.0)
         if tolerance is None:
             subject = evolve(subject, tolerance=subject.suited_tolerance(1 + ("gain" in role)))
         cases = draw.splits if "gain" in role else draw.labels
@@ -103,66 +103,66 @@ def _paired(first: Codes, second: Codes) -> Codes:
     return [a * _CODES + b for a, b in zip(first, second, strict=True)]
 
 
-def _definition(f: Subject, **columns: Codes) -> str | None:
+def _definition(f: Candidate, **columns: Codes) -> str | None:
     assert f.definition is not None
     return f.equal(f(*columns.values()), f.definition(*columns.values()), "by its formula")
 
 
-def _bounds(h: Subject, labels: Codes) -> str | None:
+def _bounds(h: Candidate, labels: Codes) -> str | None:
     got, most = h(labels), h.impurity(list(set(labels)))
     return h.at_least(got, 0, "certainty") or h.at_most(got, most, "these classes, evenly spread")
 
 
-def _chain_rule(h: Subject, values: Codes, labels: Codes) -> str | None:
+def _chain_rule(h: Candidate, values: Codes, labels: Codes) -> str | None:
     in_turn = h(values) + h.within_groups(values, labels)
     return h.equal(h(_paired(values, labels)), in_turn, "H(pairs) = H(values) + H(labels | values)")
 
 
-def _purity(h: Subject, labels: Codes) -> str | None:
+def _purity(h: Candidate, labels: Codes) -> str | None:
     got = h(labels)
     if len(set(labels)) == 1:
         return h.equal(got, 0, "there is one class")
     return None if got > h.tolerance else fault(got, "above ", 0, "the classes are mixed")
 
 
-def _concavity(h: Subject, values: Codes, labels: Codes) -> str | None:
+def _concavity(h: Candidate, values: Codes, labels: Codes) -> str | None:
     return h.at_least(h(labels), h.within_groups(values, labels), "the mean over the groups")
 
 
-def _relabelling(h: Subject, renamed: dict[int, int], **columns: Codes) -> str | None:
+def _relabelling(h: Candidate, renamed: dict[int, int], **columns: Codes) -> str | None:
     changed = ([renamed.get(code, code) for code in column] for column in columns.values())
     return h.equal(h(*changed), h(*columns.values()), "as before the renaming")
 
 
-def _permutation(h: Subject, order: Codes, **columns: Codes) -> str | None:
+def _permutation(h: Candidate, order: Codes, **columns: Codes) -> str | None:
     changed = (picked(column, order) for column in columns.values())
     return h.equal(h(*changed), h(*columns.values()), "as before the reordering")
 
 
-def _gain_bounds(gain: Subject, values: Codes, labels: Codes) -> str | None:
+def _gain_bounds(gain: Candidate, values: Codes, labels: Codes) -> str | None:
     got, most = gain(values, labels), gain.impurity(labels)
     return gain.at_least(got, 0, "no gain") or gain.at_most(got, most, "the labels' impurity")
 
 
-def _perfect_split(gain: Subject, labels: Codes) -> str | None:
+def _perfect_split(gain: Candidate, labels: Codes) -> str | None:
     return gain.equal(gain(labels, labels), gain.impurity(labels), "the labels' impurity")
 
 
-def _ratio_bounds(ratio: Subject, values: Codes, labels: Codes) -> str | None:
+def _ratio_bounds(ratio: Candidate, values: Codes, labels: Codes) -> str | None:
     got = ratio(values, labels)
     return ratio.at_least(got, 0, "no gain") or ratio.at_most(got, 1, "a perfect split")
 
 
-def _no_split(gain: Subject, labels: Codes) -> str | None:
+def _no_split(gain: Candidate, labels: Codes) -> str | None:
     return gain.equal(gain([0] * len(labels), labels), 0, "the values are all the same")
 
 
-def _refinement(gain: Subject, values: Codes, finer: Codes, labels: Codes) -> str | None:
+def _refinement(gain: Candidate, values: Codes, finer: Codes, labels: Codes) -> str | None:
     by_both = gain(_paired(values, finer), labels)
     return gain.at_least(by_both, gain(values, labels), "the gain before splitting by finer too")
 
 
-def _gain_chain_rule(gain: Subject, values: Codes, finer: Codes, labels: Codes) -> str | None:
+def _gain_chain_rule(gain: Candidate, values: Codes, finer: Codes, labels: Codes) -> str | None:
     in_turn = gain(values, labels) + gain.within_groups(values, finer, labels)
     return gain.equal(gain(_paired(values, finer), labels), in_turn, "the two splits in turn")
 
@@ -244,7 +244,7 @@ def _ratio_laws(draw: _Cases) -> _Statements:
 
 
 def _common_laws(
-    f: Subject, cases: st.SearchStrategy[Case], text: bool | None, missing: bool | None
+    f: Candidate, cases: st.SearchStrategy[Case], text: bool | None, missing: bool | None
 ) -> _Statements:
     of_labels = f.takes == "labels"
     every: _Statements = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rulecraft.strategies.subject import Codes, Subject, picked
+from rulecraft.strategies.subject import Candidate, Codes, picked
 
 # Names that collide if they are cut short, folded to one case, joined or read as numbers.
 TEXTS = ("no", "not", "No", "n", "o", "ot", "1", "01", "t", "no ")
@@ -19,14 +19,14 @@ _RARITY = 2_400
 _SECONDS_FOR_A_CALL = 0.25
 
 
-def unchanged_inputs(f: Subject, **columns: Codes) -> str | None:
+def unchanged_inputs(f: Candidate, **columns: Codes) -> str | None:
     given, before = (f.arguments(*columns.values()) for _ in range(2))
     f.function(*given)
     changed = (pair for pair in zip(before, given, strict=True) if not np.array_equal(*pair))
     return next((f"it changed its input from {old!r} to {new!r}" for old, new in changed), None)
 
 
-def large_counts(f: Subject, **columns: Codes) -> str | None:
+def large_counts(f: Candidate, **columns: Codes) -> str | None:
     """Repeating every row changes nothing, and one row among very many still counts."""
     rows, small = list(columns.values()), f(*columns.values())
     for total in _ROWS if f.takes == "labels" else _COUNTS:
@@ -40,7 +40,7 @@ def large_counts(f: Subject, **columns: Codes) -> str | None:
     return _rare_class(f, rows) if f.definition and len(set(rows[-1])) > 1 else None
 
 
-def _rare_class(f: Subject, columns: list[Codes]) -> str | None:
+def _rare_class(f: Candidate, columns: list[Codes]) -> str | None:
     assert f.definition is not None
     labels = columns[-1]
     kept = [0, *(i for i, label in enumerate(labels) if label != labels[0])]
@@ -50,18 +50,18 @@ def _rare_class(f: Subject, columns: list[Codes]) -> str | None:
     return f.equal(f(*rows, times=times), f.definition(*rows, weights=times), what)
 
 
-def empty_classes(f: Subject, **columns: Codes) -> str | None:
+def empty_classes(f: Candidate, **columns: Codes) -> str | None:
     (table,) = f.arguments(*columns.values())
     wider = np.pad(table, [(0, 0)] * (table.ndim - 1) + [(1, 0)])
     return f.equal(float(f.function(wider)), f(*columns.values()), "as without a class of no rows")
 
 
-def text_labels(must_take: bool, f: Subject, **columns: Codes) -> str | None:
+def text_labels(must_take: bool, f: Candidate, **columns: Codes) -> str | None:
     texts = [[TEXTS[code] for code in column] for column in columns.values()]
     return _same_for(must_take, f, texts, columns)
 
 
-def missing_values(must_take: bool, f: Subject, **columns: Codes) -> str | None:
+def missing_values(must_take: bool, f: Candidate, **columns: Codes) -> str | None:
     """Code 0 goes missing in one column at a time: as NaN among numbers, or None among text."""
     for name in columns:
         for names in [nan, *map(float, range(1, len(TEXTS)))], [None, *TEXTS[1:]]:
@@ -72,7 +72,7 @@ def missing_values(must_take: bool, f: Subject, **columns: Codes) -> str | None:
 
 
 def _same_for(
-    must_take: bool, f: Subject, renamed: list[list[Any]], columns: dict[str, Codes]
+    must_take: bool, f: Candidate, renamed: list[list[Any]], columns: dict[str, Codes]
 ) -> str | None:
     """An error or a NaN misleads nobody, so it is a fault only if `f` `must_take` these."""
     try:

@@ -14,7 +14,7 @@ FLOAT64_TOLERANCE, FLOAT32_TOLERANCE = 1e-9, 1e-5
 
 
 @frozen
-class Subject:
+class Candidate:
     """Laws state their cases as columns of codes. Its comparisons are written so that NaN fails.
 
     `definition` is the measure that the function claims to be, if it names one, and `impurity` is

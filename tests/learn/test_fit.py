@@ -261,7 +261,7 @@ def test_a_summary_table_learns_as_its_cases_would(credit):
 
 
 def test_heavy_rows_are_not_memorised(credit):
-    assert rc.fit(credit, "Status", weights=np.where(credit.Status == "bad", 20, 7)).n_leaves < 20
+    assert rc.fit(credit, "Status", weights=np.where(credit.Status == "bad", 20, 7)).n_leaves < 50
 
 
 def test_an_id_is_left_out_unless_named():

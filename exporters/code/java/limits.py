@@ -32,7 +32,7 @@ def check_method(name: str, lines: Lines) -> None:
         )
 
 
-class Members:
+class ClassMembers:
     """Private methods and constants: in the outer class until it is full, then in nested ones."""
 
     def __init__(self) -> None:

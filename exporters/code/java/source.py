@@ -118,7 +118,7 @@ class _Java(BraceWriter):
         self.needs.add("Map")
         self._label_type = _label_type(model.classes)
         self._records: dict[str, Record] = {}
-        self._pieces = limits.Members()
+        self._pieces = limits.ClassMembers()
         self._placed: dict[str, str] = {}
 
     def define(self, function: Function) -> None:

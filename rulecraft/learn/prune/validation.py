@@ -28,7 +28,7 @@ _SHRINKAGES = (0.0, 1.0, 2.0, 3.5, 5.0, 7.0, 10.0)
 # left. Both vanish, so that a faint signal is kept and a tree that can be perfect is.
 _SHARE_OF_SKILL, _SHARE_OF_ERROR = 0.04, 0.1
 _MOST_SKILL_GIVEN_UP = 0.02
-# By luck, some size often predicts noise a few rows' worth better than a constant does.
+# By luck, a tree often predicts noise better than a constant: by a few rows' worth a doubling.
 _LUCKY_ROWS, _MOST_LUCK = 4.0, 0.05
 # Once the first fold has suggested a size, the other trees grow only this many times as large.
 _HEADROOM = 4
@@ -142,21 +142,26 @@ def _best_size(training: Training, path: PruningPath, folds: Sequence[Fold], mos
     )
     # As shares of a constant's loss, and rounded so that the order of the sums breaks no ties.
     shares = np.round(losses / (losses[0, 0] or 1.0), 9)
-    step = best_step(shares.min(axis=0), n_leaves, training, bool(training.settings.max_leaves))
+    held_out, is_capped = held_out_count(training, len(folds)), bool(training.settings.max_leaves)
+    step = best_step(shares.min(axis=0), n_leaves, held_out, is_capped)
     alpha = float(alphas[step]) if step else _alpha_beyond_chance(training, path)
     return Size(int(n_leaves[step]), alpha, amounts[int(shares[:, step].argmin())], path, most)
 
 
-def best_step(errors: Floats, n_leaves: Ints, training: Training, is_capped: bool) -> int:
+def best_step(errors: Floats, n_leaves: Ints, n_held_out: float, is_capped: bool) -> int:
     """The size to take, given errors as shares of a constant's. Without a cap, size has a cost."""
     if is_capped:
         return int(errors.argmin())
-    least = max(float(errors.min()), 0.0)
-    if 1 - least < min(_LUCKY_ROWS / training.n_observations, _MOST_LUCK):
-        return 0
+    doublings, least = np.log2(n_leaves), max(float(errors.min()), 0.0)
+    luck = np.minimum(_LUCKY_ROWS * doublings / max(n_held_out, 1), _MOST_LUCK)
+    eligible = (errors <= errors.min() + _MOST_SKILL_GIVEN_UP) & (errors <= errors[0] - luck)
     per_doubling = min(_SHARE_OF_SKILL * (1 - least), _SHARE_OF_ERROR * least)
-    penalised = errors + per_doubling * np.log2(n_leaves)
-    return int(np.where(errors <= errors.min() + _MOST_SKILL_GIVEN_UP, penalised, np.inf).argmin())
+    return int(np.where(eligible, errors + per_doubling * doublings, np.inf).argmin())
+
+
+def held_out_count(training: Training, n_folds: int) -> float:
+    """About how many different observations so many folds hold out."""
+    return training.n_observations * min(n_folds / FOLDS, 1)
 
 
 def _alpha_beyond_chance(training: Training, path: PruningPath) -> float:

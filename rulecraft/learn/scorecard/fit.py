@@ -29,7 +29,7 @@ def scorecard(data: object, target: object, settings: CardSettings) -> Scorecard
     It takes what `fit` takes. `max_depth` is the most columns in a rule, by default 3. `shrinkage`
     is a ridge on the points, in rows. `prune=None` skips cross-validation, and takes `max_rules`.
 
-    >>> table = {"x": [1, 2, 8, 9] * 9, "y": [10.0, 10.0, 30.0, 30.0] * 9}
+    >>> table = {"x": [1, 2, 8, 9] * 9, "y": [10.5, 10.5, 30.5, 30.5] * 9}
     >>> [rule.points for rule in scorecard(table, "y", max_rules=1, shrinkage=0).rules]
     [(-20.0,)]
     """

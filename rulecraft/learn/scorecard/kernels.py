@@ -23,7 +23,7 @@ class Ragged(NamedTuple):
     ends: Ints
 
 
-class Layout(NamedTuple):
+class BinLayout(NamedTuple):
     """For each column: where its bins start among all, whether it is ordered, its direction."""
 
     starts: Ints
@@ -204,7 +204,7 @@ def _best_cut(
 @kernel
 def best_cuts(
     bins: Array,
-    layout: Layout,
+    layout: BinLayout,
     slopes: Floats,
     rows: Array,
     terms: Terms,

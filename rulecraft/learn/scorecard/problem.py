@@ -96,9 +96,8 @@ def problem_for(training: Training, settings: CardSettings) -> Problem:
 def _link(source: MemorySource) -> Link:
     n_classes, is_rate = len(source.schema.classes), source.schema.poisson
     if n_classes == 1 or (is_rate and not source.target.values.any()):
-        raise RulecraftError(
-            "The target has only one value, so it has no odds or rate to score. Check the rows."
-        )
+        has = "is 0 in every row" if is_rate else "has only one class"
+        raise RulecraftError(f"The target {has}, so there is nothing to score. Check the rows.")
     if n_classes > MAX_CARD_CLASSES:
         raise RulecraftError(
             f"A scorecard has points for each class, and takes {MAX_CARD_CLASSES} at most, not "

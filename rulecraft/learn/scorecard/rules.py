@@ -7,7 +7,7 @@ import numpy as np
 from attrs import Factory, frozen
 
 from rulecraft.learn.scorecard.bins import Bins
-from rulecraft.learn.scorecard.kernels import Layout
+from rulecraft.learn.scorecard.kernels import BinLayout
 from rulecraft.model.conditions import Condition
 from rulecraft.support.arrays import Array, Mask
 
@@ -49,9 +49,9 @@ class BinnedRows:
         return np.ascontiguousarray(self.codes.T)
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> BinLayout:
         starts = np.cumsum([0, *(each.size for each in self.bins)])
-        return Layout(
+        return BinLayout(
             starts, np.array([b.is_ordered for b in self.bins]), np.array(self.directions)
         )
 

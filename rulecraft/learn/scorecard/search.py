@@ -119,7 +119,7 @@ def _cuts(draft: CardDraft, parents: Sequence[BinRule], slopes: Floats) -> list[
         best_cuts(
             table.codes, table.layout, slopes, rows, terms, tallies, work, order, gains, sides
         )
-        net = (gains - _penalty(draft, parent)).tolist()
+        net = _coarse(gains - _penalty(draft, parent), fit).tolist()
         columns = [j for j, _ in parent] if len(parent) >= draft.most_tests else range(len(net))
         best = sorted(columns, key=net.__getitem__, reverse=True)[:_CUTS_PER_PARENT]
         return [
@@ -153,7 +153,7 @@ def _best_offer(draft: CardDraft, cuts: Iterable[Parting], among: Array) -> Offe
     slopes = targets - (shares @ quadratic.targets[..., None])[..., 0]
     curvatures = overlaps[..., 0] + fit.ridge - (shares * overlaps).sum(axis=2)
     gains = (slopes**2 / np.maximum(curvatures, fit.ridge)).sum(axis=0)
-    gains = np.where(overlaps[0, :, 0] > 0, gains, 0.0).tolist()
+    gains = _coarse(np.where(overlaps[0, :, 0] > 0, gains, 0.0), fit).tolist()
     best: tuple[float, int, BinRule] | None = None
     for i in sorted(range(len(gains)), key=gains.__getitem__, reverse=True):
         if not gains[i] > 0 or (best and gains[i] - _LENGTH_PENALTY * fit.noise <= best[0]):
@@ -170,6 +170,12 @@ def _best_offer(draft: CardDraft, cuts: Iterable[Parting], among: Array) -> Offe
     return Offer(worth, rule, quadratic.extended(overlaps[:, i], targets[:, i]))
 
 
+def _coarse(gains: Floats, fit: PointsFit) -> Floats:
+    """Gains that differ only by rounding tie, so that the order of the rows picks no rule."""
+    unit = fit.noise or 1.0
+    return np.asarray(np.round(gains / unit, 6) * unit)
+
+
 def _penalty(draft: CardDraft, rule: BinRule) -> float:
     return _LENGTH_PENALTY * draft.fit.noise * draft.table.length(rule)
 
@@ -182,7 +188,7 @@ def _worths(draft: CardDraft) -> Floats:
         quadratic.inverse(ridge).diagonal(0, 1, 2),
     )
     losses = (points**2 / spreads).sum(axis=0)[1:]
-    return np.asarray(losses - [_penalty(draft, rule) for rule in draft.rules])
+    return _coarse(losses - [_penalty(draft, rule) for rule in draft.rules], draft.fit)
 
 
 def _accepted(draft: CardDraft, offer: Offer) -> CardDraft:

@@ -11,7 +11,7 @@ from toolz import concat
 
 from rulecraft.data.targets import Target
 from rulecraft.learn.loss import Loss
-from rulecraft.learn.prune.validation import FOLDS, best_step, fold_count
+from rulecraft.learn.prune.validation import FOLDS, best_step, fold_count, held_out_count
 from rulecraft.learn.scorecard.points import ragged, ridge_for, scores_of
 from rulecraft.learn.scorecard.problem import Problem
 from rulecraft.learn.scorecard.rules import BinnedRows
@@ -54,7 +54,7 @@ def choose_size(problem: Problem) -> CardSize:
     errors, terms = shares.min(axis=1), sizes[: len(shares)] + 1
     if is_capped := settings.max_rules is not None:
         errors += _WORTH_DOUBLING * min(errors.min(), 1 - errors.min()) * np.log2(terms)
-    step = best_step(errors, terms, training, is_capped)
+    step = best_step(errors, terms, held_out_count(training, len(folds)), is_capped)
     return CardSize(int(sizes[step]), amounts[int(shares[step].argmin())] if step else usual)
 
 
