@@ -80,7 +80,7 @@ def advance(
     wanted: int,
     after_candidate: bool,
 ) -> int:
-    """RowSearch on to the next candidate of the `wanted` kind."""
+    """Search on to the next candidate of the `wanted` kind."""
     for axis in range(len(state.point)):
         _refresh(layout, state, axis)
     work = 0
