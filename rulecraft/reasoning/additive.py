@@ -9,7 +9,8 @@ import numpy as np
 from attrs import frozen
 from toolz import concat, dissoc, groupby
 
-from rulecraft.model.combination import Sum
+from rulecraft.errors import RulecraftError
+from rulecraft.model.combination import Calibrated, Sum
 from rulecraft.model.forest import Model
 from rulecraft.model.nodes import Leaf, Node
 from rulecraft.model.questions import Question, conditions
@@ -113,6 +114,11 @@ def scores_on(grid: Grid, model: Model) -> Additive:
 
     A single tree's labels may be set by hand, so it has a second score for each class: 1 or 0.
     """
+    if isinstance(model.combination, Calibrated):
+        raise RulecraftError(
+            "Questions cannot follow a calibration curve over several trees. Import the model "
+            "that was calibrated, and ask about that."
+        )
 
     @cache
     def branches(question: Question) -> Sequence[Box]:

@@ -90,7 +90,9 @@ def _label_score(tree: Tree, label: Label) -> Floats:
 
 def _within(model: Model, scores: Additive, span: Span) -> Goal:
     low, high, slack = span.low, span.high, 0.0
-    if model.combination.link == "exp":
+    if model.combination.link == "expm1":
+        low, high = low + 1 - ROUNDING, high + 1 + ROUNDING
+    if model.combination.link in ("exp", "expm1"):
         least, most = exp(-EXP_LIMIT), exp(EXP_LIMIT)  # what the link gives beyond its limit
         low, high = (inf if x > most else log(x) if x >= least else -inf for x in (low, high))
         slack = ROUNDING

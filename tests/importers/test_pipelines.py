@@ -87,12 +87,12 @@ def assert_folds(*steps, tolerance=1e-12, gaps=True):
     assert_same_answers(model, pipeline, hard_rows(model, table, gaps=gaps, unseen=True), tolerance)
 
 
-@pytest.mark.parametrize("step", FOR_NUMBERS, ids=str)
+@pytest.mark.parametrize("step", FOR_NUMBERS)
 def test_numeric_steps_fold(step):
     assert_folds(columns(step, FOR_TEXT[0], sparse_threshold=0), forest())
 
 
-@pytest.mark.parametrize("step", FOR_TEXT, ids=str)
+@pytest.mark.parametrize("step", FOR_TEXT)
 def test_encoders_fold(step):
     assert_folds(columns("drop", step, sparse_threshold=0), forest())
 

@@ -11,7 +11,8 @@ import sympy
 from attrs import evolve
 
 import rulecraft as rc
-from rulecraft.model.combination import Sum
+from rulecraft.model.combination import Calibrated, Sum
+from rulecraft.model.curves import Sigmoid
 from rulecraft.reasoning import region as regions
 from tests.random_models import plain_records, random_rows, random_scorecard, random_tree
 from tests.reasoning.brute import with_schema
@@ -211,3 +212,14 @@ def test_past_the_budget_the_answer_is_unknown():
 def test_bad_input_is_named(call, fault):
     with pytest.raises(rc.RulecraftError, match=fault):
         call()
+
+
+def test_the_links_of_imported_models_are_followed_or_refused():
+    tree = rc.build(rc.when("x", at_most=1, then=0.0, otherwise=1.0))
+    logged = rc.Forest([tree], tree.schema, Sum("expm1", (0.0,)))
+    assert rc.find(logged, (1.7, 1.8))["x"] > 1
+    assert rc.find(logged, (0.5, 1.5)) is None
+    schema = rc.Schema(tree.schema.columns, classes=(0, 1))
+    calibrated = rc.Forest([tree], schema, Calibrated((0.0,), (Sigmoid(1.0, 0.0),)))
+    with pytest.raises(rc.RulecraftError, match="calibration curve"):
+        rc.find(calibrated, 1)
