@@ -39,12 +39,14 @@ def _curried(function: Callable[..., Any]) -> Callable[..., Any]:
     """toolz.curry binds from the left, but what flows down a pipe is our first argument."""
     own = signature(function).parameters.values()
     required = [p.name for p in own if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
+    required = required or [next(iter(own)).name]  # labels may give way to counts
     takes_model = required[0] in ("model", "tree", "old")
 
     @wraps(function)
     def curried(*arguments: Any, **keywords: Any) -> Any:
         has_model = takes_model and bool(arguments) and isinstance(arguments[0], Model)
         complete = len(arguments) + len(keywords.keys() & required) >= len(required)
+        complete |= "counts" in keywords
         if complete and (has_model or not takes_model or required[0] in keywords):
             return function(*arguments, **keywords)
 

@@ -128,7 +128,7 @@ def require_model(model: object) -> None:
     if not isinstance(model, Model):
         raise RulecraftError(
             f"Expected a model as the first argument, not {type(model).__name__}. "
-            "Get one from fit, build, load or from_model."
+            "Get one from fit, scorecard, build, load or from_model."
         )
 
 

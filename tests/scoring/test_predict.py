@@ -209,7 +209,7 @@ def test_kindred_types_are_accepted(model, values, expected):
         (FLAG, {"age": [1, 0, 2]}, "held booleans .* row 3 has 2"),
         (DATE, {"age": ["01/02/2024"]}, "held dates"),
         (DATE, {"age": [datetime(2024, 1, 1, tzinfo=UTC)]}, "held dates"),
-        ({"age": [1]}, NUMBER, "Expected a model or a Forest as the first argument, not dict"),
+        ({"age": [1]}, NUMBER, "Expected a model as the first argument, not dict"),
     ],
 )
 def test_errors_name_the_cause(model, data, words):

@@ -30,7 +30,10 @@ _LEAST_ROWS, _LEAST_SHARE = 4.99, 0.04
 
 @frozen(eq=False)
 class Problem:
-    """`table` has a `sample` of the source's rows. `scales` makes each stand for those left out."""
+    """`table` has a `sample` of the source's rows. `scales` makes each stand for those left out.
+
+    The search scores the second of two classes, so that `odds_of` changes only the points' signs.
+    """
 
     training: Training
     settings: CardSettings
@@ -65,7 +68,7 @@ class Problem:
     def draft(self, weights: Floats, shrinkage: float, pool: Pool) -> CardDraft:
         """A scorecard of no rules, for the rows that have some of these weights."""
         table, target, own = self.rows(weights)
-        objective = Objective.of(target, own, self.link, self.odds_of)
+        objective = Objective.of(target, own, self.link, odds_of=1)
         share = self.training.constraints.least_leaf_weight / self.source.weight
         if self.settings.min_samples_leaf is None:
             share = min(_LEAST_ROWS / own.sum(), _LEAST_SHARE)
@@ -88,7 +91,7 @@ def problem_for(training: Training, settings: CardSettings) -> Problem:
         return bins, bins.of(values)
 
     bins, codes = zip(*training.pool.map(binned, range(len(schema.columns))), strict=True)
-    directions = [column.monotone * (2 * odds_of - 1) for column in schema.columns]
+    directions = [column.monotone for column in schema.columns]
     table = BinnedRows(bins, directions, np.column_stack(codes))
     return Problem(training, settings, link, odds_of, sample, scales, table)
 
