@@ -4,6 +4,7 @@ import csv
 import gc
 import multiprocessing
 import os
+import pkgutil
 import re
 import shutil
 import signal
@@ -14,10 +15,13 @@ import threading
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
+from importlib import import_module
 
 import joblib
 import numpy as np
 import pytest
+from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 
 import rulecraft as rc
 from rulecraft.database.connect.connection import as_connection
@@ -167,3 +171,12 @@ def test_each_public_class_name_has_one_meaning():
     texts = [path.read_text("utf-8") for path in {each.resolve() for each in sources}]
     names = Counter(re.findall(r"^class ([A-Z]\w*)", "".join(texts), re.M))
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_kernel_is_cached():
+    names = (each.name for each in pkgutil.walk_packages(rc.__path__, "rulecraft."))
+    modules = [import_module(name) for name in names if "__main__" not in name]
+    compiled = [f for m in modules for f in vars(m).values() if isinstance(f, Dispatcher)]
+    kernels = [each for each in compiled if not each.targetoptions.get("forceinline")]
+    assert len(kernels) > 15
+    assert [each.__name__ for each in kernels if not isinstance(each._cache, FunctionCache)] == []

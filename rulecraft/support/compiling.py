@@ -44,8 +44,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 def _digest(module: Path) -> bytes:
     """A hash of a module and of the rulecraft modules that it imports, however indirectly."""
     source = module.read_bytes()
-    names = re.findall(r"^from rulecraft\.([\w.]+) import", source.decode(), re.M)
-    imported = (_PACKAGE / f"{name.replace('.', '/')}.py" for name in names)
+    lines = re.findall(r"^from rulecraft\.([\w.]+) import (\w*)", source.decode(), re.M)
+    places = ((_PACKAGE / name.replace(".", "/"), first) for name, first in lines)
+    imported = ((at / first if at.is_dir() else at).with_suffix(".py") for at, first in places)
     return sha256(b"".join([source, *map(_digest, imported)])).digest()
 
 

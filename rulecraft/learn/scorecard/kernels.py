@@ -4,7 +4,7 @@
 last the row's weight. A *tally* is a sum of those.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
@@ -65,33 +65,42 @@ def add_points(by_rule: Ragged, points: Floats, scores: Floats) -> None:
                 own[at(row)] += amount
 
 
+@step
+def _add_to_each(sums: Floats, rules: Array, start: Any, stop: Any, amounts: Floats) -> None:
+    if len(amounts) == 1:
+        amount = amounts[0]
+        for i in range(start, stop):
+            sums[at(rules[i]), 0] += amount
+        return
+    for i in range(start, stop):
+        rule = at(rules[i])
+        for k in range(len(amounts)):
+            sums[rule, at(k)] += amounts[at(k)]
+
+
 @kernel
 def sum_pairs(by_row: Ragged, slopes: Floats, gradient: Floats, hessian: Floats) -> None:
-    """Sum the gradient over each rule, and the curvature over each pair: [score, i, j <= i]."""
-    rules, ends, n_scores = by_row.items, by_row.ends, len(gradient)
-    for k in range(n_scores):
-        own, pairs = gradient[k], hessian[k]
-        for row in range(len(slopes)):
-            slope, curvature, first = slopes[row, k], slopes[row, n_scores + k], at(ends[row])
-            for i in range(first, at(ends[row + 1])):
-                rule = at(rules[i])
-                own[rule] += slope
-                for j in range(first, i + at(1)):
-                    pairs[rule, at(rules[j])] += curvature
+    """Sum the gradient over each rule, and the curvature over each pair: [i, j <= i, score]."""
+    rules, ends, n_scores = by_row.items, by_row.ends, gradient.shape[1]
+    for row in range(len(slopes)):
+        first, curvatures = at(ends[row]), slopes[row, n_scores : 2 * n_scores]
+        for i in range(first, at(ends[row + 1])):
+            for k in range(n_scores):
+                gradient[at(rules[i]), k] += slopes[row, k]
+            _add_to_each(hessian[at(rules[i])], rules, first, i + at(1), curvatures)
 
 
 @kernel
 def sum_overlaps(
     by_row: Ragged, slopes: Floats, rows: Array, bins: Array, sides: Array, sums: Floats
 ) -> None:
-    """For each side of a cut and each score: the curvature in each rule, then the gradient."""
-    rules, ends, n_scores, last = by_row.items, by_row.ends, sums.shape[1], sums.shape[2] - 1
-    for k in range(n_scores):
-        for row in rows:
-            own, curvature = sums[at(sides[bins[at(row)]]), k], slopes[at(row), n_scores + k]
-            own[last] += slopes[at(row), k]
-            for i in range(at(ends[at(row)]), at(ends[at(row) + at(1)])):
-                own[at(rules[i])] += curvature
+    """For each side of a cut: the curvature in each rule, then the gradient, in each score."""
+    rules, ends, last, n_scores = by_row.items, by_row.ends, sums.shape[1] - 1, sums.shape[2]
+    for row in rows:
+        own, curvatures = sums[at(sides[bins[at(row)]])], slopes[at(row), n_scores : 2 * n_scores]
+        for k in range(n_scores):
+            own[last, k] += slopes[at(row), k]
+        _add_to_each(own, rules, at(ends[at(row)]), at(ends[at(row) + at(1)]), curvatures)
 
 
 @step

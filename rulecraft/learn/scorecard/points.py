@@ -170,9 +170,10 @@ class PointsFit:
     @cached_property
     def quadratic(self) -> Quadratic:
         n_scores, size = self.points.shape
-        gradient, lower = np.zeros((n_scores, size)), np.zeros((n_scores, size, size))
-        sum_pairs(self.by_row, self.slopes, gradient, lower)
-        hessian = lower + np.tril(lower, -1).transpose(0, 2, 1)
+        sums, pairs = np.zeros((size, n_scores)), np.zeros((size, size, n_scores))
+        sum_pairs(self.by_row, self.slopes, sums, pairs)
+        gradient, lower = sums.T, pairs.transpose(2, 0, 1)
+        hessian = np.ascontiguousarray(lower + np.tril(lower, -1).transpose(0, 2, 1))
         return Quadratic(hessian, gradient + (hessian @ self.points[..., None])[..., 0])
 
     @cached_property

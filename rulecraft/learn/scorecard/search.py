@@ -138,14 +138,13 @@ def _best_offer(draft: CardDraft, cuts: Iterable[Parting], among: Array) -> Offe
         return None
 
     def sums_of(cut: Parting) -> Floats:
-        sums = np.zeros((3, len(fit.points), len(fit.members) + 1))
+        sums = np.zeros((3, len(fit.members) + 1, len(fit.points)))
         rows, codes = table.rows(cut.parent), table.by_column[cut.column]
         sum_overlaps(fit.by_row, fit.slopes, rows, codes, cut.sides, sums)
         return sums[LOW:]
 
-    sums = np.concatenate(draft.pool.map(sums_of, shortlist)).transpose(
-        1, 0, 2
-    )  # [score, offer, rule]
+    by_offer = np.concatenate(draft.pool.map(sums_of, shortlist))
+    sums = np.ascontiguousarray(by_offer.transpose(2, 0, 1))  # [score, offer, rule]
     targets = sums[..., -1] + (sums[..., :-1] @ fit.points[..., None])[..., 0]
     quadratic, overlaps = fit.quadratic.among(among), sums[..., among]
     # Project the other rules out of each: the Schur complement of the enlarged Hessian.

@@ -27,7 +27,7 @@ _SIZES_TRIED = 16
 # One for each size, and as many again for the final search.
 PROGRESS_STEPS = 2 * _SIZES_TRIED
 # Folds are tried until they have held out this many rows.
-_ENOUGH_HELD_OUT = 2_000
+_ENOUGH_HELD_OUT = 1_000
 # Even within a cap, doubling the rules must add this share of the skill, or of the error left.
 _WORTH_DOUBLING = 0.005
 # The search stops this far past the best size so far.
