@@ -56,7 +56,7 @@ def with_points(
     objective = Objective.of(target, own * (n_observations / own.sum()), start.link, start.odds_of)
     members = [np.flatnonzero(rows).astype(np.int32) for rows in np.ascontiguousarray(met.T)]
     fit = converged(
-        PointsFit.of(objective, card.shrinkage, members, [_sign(r, card) for r in card.rules]), 1e-3
+        PointsFit.of(objective, card.shrinkage, members, [_sign(r, card) for r in card.rules])
     )
     points = fit.points + np.outer(objective.start.base, np.arange(1 + card.n_rules) == 0)
     if start.link == "softmax":  # adding the same to every class changes nothing

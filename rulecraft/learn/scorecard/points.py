@@ -19,6 +19,8 @@ _DAMPING = 1.5
 _SAFE_STEP = 1.0
 # A ridge counts rows of average curvature, but of no less than this, so rare events shrink more.
 _LEAST_CURVATURE = 0.3
+# In log likelihood: far less than rounding the points will cost.
+_CLOSE_ENOUGH = 0.003
 _TINY = 1e-12
 
 
@@ -212,11 +214,11 @@ class PointsFit:
         )
 
 
-def converged(fit: PointsFit, tolerance: float, steps: int = 60) -> PointsFit:
+def converged(fit: PointsFit, steps: int = 60) -> PointsFit:
     better = fit.stepped()
     is_exact = fit.objective.start.link == "identity"
-    done = is_exact or steps <= 1 or np.abs(better.points - fit.points).max() < tolerance
-    return better if done else converged(better, tolerance, steps - 1)
+    done = is_exact or steps <= 1 or better.merit - fit.merit < _CLOSE_ENOUGH
+    return better if done else converged(better, steps - 1)
 
 
 def ridge_for(objective: Objective, shrinkage: float) -> float:
