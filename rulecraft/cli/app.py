@@ -46,7 +46,7 @@ def _overview(
         bool, typer.Option("--version", help="Show the version.", callback=_show_version)
     ] = False,
 ) -> None:
-    """Learn small decision trees from tables, and export them exactly as Python, SQL or sympy."""
+    """Learn small trees and scorecards, and export them exactly as code, SQL or sympy."""
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:

@@ -17,6 +17,7 @@ from rulecraft.learn.training import Training
 from rulecraft.model.combination import Link
 from rulecraft.model.events import event_among
 from rulecraft.model.limits import MAX_CARD_CLASSES
+from rulecraft.model.scorecard import USUAL_SHRINKAGE
 from rulecraft.support.arrays import Array, Floats, Ints
 from rulecraft.support.threads import Pool
 
@@ -75,7 +76,9 @@ class Problem:
         # Less than the lightest row is rounding, and an empty side.
         least = max(share * objective.weights.sum(), objective.weights.min() / 2)
         most_tests = self.settings.max_depth or _MOST_COLUMNS
-        return CardDraft(table, most_tests, least, pool, PointsFit.of(objective, shrinkage, [], []))
+        # Under a stronger ridge, the search would spread one effect over several similar rules.
+        fit = PointsFit.of(objective, min(shrinkage, USUAL_SHRINKAGE), [], [])
+        return CardDraft(table, most_tests, least, pool, fit)
 
 
 def problem_for(training: Training, settings: CardSettings) -> Problem:

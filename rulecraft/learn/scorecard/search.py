@@ -26,6 +26,7 @@ _SHORTLIST = 10
 # In multiples of what one free choice gains by chance.
 _LENGTH_PENALTY = 5.0
 _CATEGORY_PENALTY = 0.7
+_SPAN = 1e-4
 
 
 class Parting(NamedTuple):
@@ -152,7 +153,10 @@ def _best_offer(draft: CardDraft, cuts: Iterable[Parting], among: Array) -> Offe
     slopes = targets - (shares @ quadratic.targets[..., None])[..., 0]
     curvatures = overlaps[..., 0] + fit.ridge - (shares * overlaps).sum(axis=2)
     gains = (slopes**2 / np.maximum(curvatures, fit.ridge)).sum(axis=0)
-    gains = _coarse(np.where(overlaps[0, :, 0] > 0, gains, 0.0), fit).tolist()
+    # A rule that the others already add up to would gain only by sharing their ridge.
+    spanned = ((overlaps[0] @ quadratic.inverse(_SPAN**2 * fit.ridge)[0]) * overlaps[0]).sum(axis=1)
+    is_new = spanned < (1 - _SPAN) * overlaps[0, :, 0]
+    gains = _coarse(np.where(is_new, gains, 0.0), fit).tolist()
     best: tuple[float, int, BinRule] | None = None
     for i in sorted(range(len(gains)), key=gains.__getitem__, reverse=True):
         if not gains[i] > 0 or (best and gains[i] - _LENGTH_PENALTY * fit.noise <= best[0]):
