@@ -98,7 +98,7 @@ def _sign(rule: CardRule, card: Scorecard) -> int:
     signs = {column.monotone * _slope(each, column) for each, column in tests if column.monotone}
     if {-1, 1} <= signs or signs - {-1, 0, 1}:
         raise RulecraftError(
-            f"BinRule {rule.id} would make the score both rise and fall with the columns that are "
+            f"Rule {rule.id} would make the score both rise and fall with the columns that are "
             "monotone. Give it one bound on each, all pointing the same way."
         )
     return int(sum(signs)) * (2 * card.combination.odds_of - 1)
