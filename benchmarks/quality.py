@@ -89,11 +89,12 @@ def folds(tables=TABLES):
 # A contender takes a fold and gives its values for the new rows, its leaves and its fitting time.
 
 
-def ours(**options):
+def ours(learn=rc.fit, **options):
     def contend(fold):
-        tree, seconds = timed(lambda: rc.fit(fold.x, fold.y, **options))
+        model, seconds = timed(lambda: learn(fold.x, fold.y, **options))
         predict = rc.predict_proba if fold.classes else rc.predict
-        return predict(tree, fold.new_x), tree.n_leaves, seconds
+        size = model.n_rules if isinstance(model, rc.Scorecard) else model.n_leaves
+        return predict(model, fold.new_x), size, seconds
 
     return contend
 

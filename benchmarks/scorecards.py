@@ -7,6 +7,7 @@ scikit-learn below 1.10 and an older numba.
 
 import sys
 import warnings
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -22,13 +23,7 @@ from benchmarks.timing import best_time, compare, heading
 SIZES = (3, 7, 15, 31, 63)
 
 
-def card(**options):
-    def contend(fold):
-        model, seconds = timed(lambda: rc.scorecard(fold.x, fold.y, **options))
-        predict = rc.predict_proba if fold.classes else rc.predict
-        return predict(model, fold.new_x), model.n_rules, seconds
-
-    return contend
+card = partial(ours, rc.scorecard)
 
 
 def filled(fold):

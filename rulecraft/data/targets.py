@@ -91,6 +91,19 @@ def labelled(
     return rows, kept(target, "target", like), kept(weights, "weights", _WEIGHTS)
 
 
+def with_known_answers(
+    table: Table, schema: Schema, target: object, weights: object
+) -> tuple[Table, object, object]:
+    """`labelled`, for a model's true answers: by default, the column that it was fitted on."""
+    reference = schema.target if target is None else target
+    if (name := column_name(reference)) is not None:
+        reference = name = table.own_name(name)
+    if reference is None or (name is not None and name not in table.positions):
+        return table, target, weights
+    table, labels, weights = labelled(table, reference, weights, like_in(schema, name))
+    return table, target if name else labels, weights
+
+
 def note_unlabelled(name: str | None, count: int, n_rows: int) -> None:
     target = "the target" if name is None else f"the target {name!r}"
     warn(f"Left out {plural(count, 'row')} of {n_rows:,}, where {target} has no value.")

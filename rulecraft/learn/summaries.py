@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-from attrs import field, fields, frozen
+from attrs import evolve, field, fields, frozen
 
 from rulecraft.data.targets import Target
 from rulecraft.learn.split.buffers import ROW_SHIFT, Lists
@@ -173,6 +173,14 @@ def group_stats(groups: Ints, n_groups: int, target: Target, weights: Floats | N
     return summarise(
         Lists(entries[None], stops - sizes, stops, y, on_grid(weights)), n_classes
     ).stats()
+
+
+def stats_of_rows(rows: Array | slice, target: Target, weights: Floats | None) -> Stats:
+    own, part = (
+        evolve(target, values=target.values[rows]),
+        None if weights is None else weights[rows],
+    )
+    return group_stats(np.zeros(len(own.values), np.intp), 1, own, part)[0]
 
 
 def _moments(tallies: Floats, means: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """The rows behind each rule of any model, in training or in some data."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from rulecraft.data.table import Table
-from rulecraft.learn.summaries import group_stats
+from rulecraft.learn.summaries import stats_of_rows
 from rulecraft.model.forest import Model
 from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.stats import Stats
@@ -44,6 +45,5 @@ def counts_on(model: Model, table: Table) -> Partitions:
 def card_stats(card: Scorecard, sample: Sample) -> tuple[list[Stats], Stats]:
     """The statistics of the labelled rows that meet each rule, and of them all."""
     assert sample.truth is not None
-    met = [*rules_met(card, sample.table).T, np.ones(sample.table.n_rows, dtype=bool)]
-    *each, whole = (group_stats(m.astype(np.intp), 2, sample.truth, sample.weights)[1] for m in met)
-    return each, whole
+    stats = partial(stats_of_rows, target=sample.truth, weights=sample.weights)
+    return list(map(stats, rules_met(card, sample.table).T)), stats(slice(None))

@@ -10,11 +10,10 @@ from rulecraft.data.inputs import as_series, as_table
 from rulecraft.data.table import Table
 from rulecraft.data.targets import (
     Target,
-    column_name,
     known_target,
-    labelled,
     like_in,
     read_weights,
+    with_known_answers,
 )
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.schema import Column, Schema, Value
@@ -33,14 +32,7 @@ def read_labelled(
     data: object, schema: Schema, target: object, weights: object = None
 ) -> tuple[Table, object, object]:
     """`read_rows`, the target and the weights, without any rows that lack the true answer."""
-    table = read_rows(data)
-    reference = schema.target if target is None else target
-    if (name := column_name(reference)) is not None:
-        reference = name = table.own_name(name)
-    if reference is None or (name is not None and name not in table.positions):
-        return table, target, weights
-    table, labels, weights = labelled(table, reference, weights, like_in(schema, name))
-    return table, target if name else labels, weights
+    return with_known_answers(read_rows(data), schema, target, weights)
 
 
 def target_if_any(table: Table, schema: Schema, target: object) -> Target | None:

@@ -17,7 +17,6 @@ from rulecraft.database.learn.bins import BinnedColumn, check_instants, ordered_
 from rulecraft.database.learn.categories import category_features
 from rulecraft.database.learn.levels import MOST_LEAVES
 from rulecraft.database.learn.relations import (
-    SAMPLE_ROWS,
     Field,
     Relation,
     field_of,
@@ -199,7 +198,7 @@ def _classes(rows: Relation, target: Field, task: Task | None) -> tuple[tuple[La
     if task == "regression":
         return (), NO_FLOATS
     most = MOST_CODES if target.is_numeric and task is None else MAX_CLASSES
-    for relation in f"(SELECT * FROM {rows.sql} LIMIT {SAMPLE_ROWS}) AS glance", rows.sql:
+    for relation in rows.glance, rows.sql:
         distinct = f"SELECT DISTINCT {target.text} FROM {relation} LIMIT {2 * most + 2}"
         texts = [text for (text,) in rows.ask(distinct)]
         if not texts or None in texts:

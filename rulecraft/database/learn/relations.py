@@ -95,6 +95,11 @@ class Relation:
         """The one row of these aggregates."""
         return self.ask(f"SELECT {', '.join(values)} FROM {self.sql}")[0]
 
+    @property
+    def glance(self) -> str:
+        """The first rows, which can follow FROM."""
+        return f"(SELECT * FROM {self.sql} LIMIT {SAMPLE_ROWS}) AS glance"
+
     def where(self, test: str) -> "Relation":
         return evolve(self, sql=f"(SELECT * FROM {self.sql} WHERE {test}) AS kept")
 

@@ -30,7 +30,7 @@ def screened(
     if not (alike and fields[1:] and may_be_target(classes, rows.size, by_value=False)):
         return fields
     # Few columns agree with the target even on the first rows, so the scan is rarely needed.
-    for relation in f"(SELECT * FROM {rows.sql} LIMIT {SAMPLE_ROWS}) AS glance", rows.sql:
+    for relation in rows.glance, rows.sql:
         tests = [f"count(CASE WHEN {each.value} <> {target.value} THEN 1 END)" for each in alike]
         (counts,) = rows.ask(f"SELECT {', '.join(tests)} FROM {relation}") if alike else [()]
         alike = [each for each, count in zip(alike, counts, strict=True) if not count]

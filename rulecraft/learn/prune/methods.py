@@ -9,7 +9,11 @@ from attrs import field, frozen
 from toolz import concat
 
 from rulecraft.data.inputs import as_table
-from rulecraft.data.targets import column_name, known_target, labelled, like_in, read_weights
+from rulecraft.data.targets import (
+    known_target,
+    read_weights,
+    with_known_answers,
+)
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.loss import LOSSES, Loss, Poisson, default_loss, loss_for
 from rulecraft.learn.prune.path import PruningPath
@@ -134,10 +138,7 @@ def _by_held_out_error(tree: Tree, data: object, target: object, weights: object
     arrays = TreeArrays.of(require_tree(tree, "prune"))
     if data is None or not (table := as_table(data)).n_rows:
         raise RulecraftError("Reduced-error pruning needs held-out rows. Pass them as data=.")
-    name = column_name(tree.schema.target if target is None else target)
-    if name is not None or target is not None:
-        named = target if name is None else table.own_name(name)
-        table, target, weights = labelled(table, named, weights, like_in(tree.schema, name))
+    table, target, weights = with_known_answers(table, tree.schema, target, weights)
     answers = known_target(table, tree.schema, target)
     truth = arrays.at_every_node(
         group_stats(leaf_index(tree, table), tree.n_leaves, answers, read_weights(table, weights))

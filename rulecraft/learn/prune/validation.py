@@ -3,12 +3,14 @@
 The constants here were chosen on tables other than those of the benchmark.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from math import ceil
+from typing import TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
+from toolz import concat
 
 from rulecraft.learn.loss import Loss
 from rulecraft.learn.prune.path import PruningPath, path_for
@@ -19,6 +21,8 @@ from rulecraft.learn.training import Source, Training
 from rulecraft.model.tree import Tree
 from rulecraft.support.arrays import Floats, Ints
 from rulecraft.support.threads import ALONE, Pool
+
+T = TypeVar("T")
 
 FOLDS = 5
 _FEW_ROWS = 300
@@ -116,12 +120,15 @@ def progress_steps(training: Training) -> int:
     return fold_count(training) + 1
 
 
+def dealt(deal: Callable[[int, int], Iterable[T]], seed: int, count: int) -> Iterator[T]:
+    """So many folds, dealing the rows anew as often as that takes."""
+    rounds = (deal(FOLDS, 3 * seed + repeat) for repeat in range(ceil(count / FOLDS)))
+    return islice(concat(rounds), count)
+
+
 def deal_folds(training: Training) -> Iterator[tuple[Source, Source]]:
     """The training rows and the held-out rows of each fold."""
-    source, seed = training.source, training.settings.seed
-    rounds = range(ceil(fold_count(training) / FOLDS))
-    dealt = (pair for repeat in rounds for pair in source.folds(FOLDS, 3 * seed + repeat))
-    wanted = islice(dealt, fold_count(training))
+    wanted = dealt(training.source.folds, training.settings.seed, fold_count(training))
     return ((kept, held_out) for kept, held_out in wanted if kept.n_rows and held_out.n_rows)
 
 

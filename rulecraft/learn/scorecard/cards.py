@@ -1,6 +1,7 @@
 """From rules to a scorecard: points fitted on every row, and rounded for reading."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import floor, log10
 
 import numpy as np
@@ -10,14 +11,14 @@ from rulecraft.data.targets import Target
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.scorecard.points import Objective, PointsFit, converged
 from rulecraft.learn.scorecard.problem import Problem
-from rulecraft.learn.summaries import group_stats
+from rulecraft.learn.summaries import stats_of_rows
 from rulecraft.model.combination import Sum
 from rulecraft.model.conditions import Among, Condition, Interval, NotAmong, holds
 from rulecraft.model.schema import Column
 from rulecraft.model.scorecard import CardRule, Scorecard
-from rulecraft.model.stats import Stats, no_rows
+from rulecraft.model.stats import no_rows
 from rulecraft.scoring.reasons import rules_met
-from rulecraft.support.arrays import Array, Floats, Mask
+from rulecraft.support.arrays import Floats, Mask
 
 # Points are rounded to this share of the noise in a row's score. That costs under 0.001 of skill.
 _PRECISION = 0.03
@@ -67,12 +68,7 @@ def with_points(
     shares = np.array([1.0, *(own[rows].sum() / own.sum() for rows in members)])
     base = rounded[0] + shares @ (points.T - rounded)
 
-    def stats(rows: Array | slice) -> Stats:
-        values, part = target.values[rows], None if weights is None else weights[rows]
-        return group_stats(np.zeros(len(values), np.intp), 1, evolve(target, values=values), part)[
-            0
-        ]
-
+    stats = partial(stats_of_rows, target=target, weights=weights)
     rules = (
         evolve(rule, points=tuple(amounts), stats=stats(rows))
         for rule, amounts, rows in zip(card.rules, rounded[1:].tolist(), members, strict=True)

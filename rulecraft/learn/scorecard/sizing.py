@@ -1,17 +1,15 @@
 """Choosing a scorecard's size and ridge by cross-validation."""
 
 from collections.abc import Sequence
-from itertools import islice
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
-from toolz import concat
 
 from rulecraft.data.targets import Target
 from rulecraft.learn.loss import Loss
-from rulecraft.learn.prune.validation import FOLDS, best_step, fold_count, held_out_count
+from rulecraft.learn.prune.validation import FOLDS, best_step, dealt, fold_count, held_out_count
 from rulecraft.learn.scorecard.points import ragged, ridge_for, scores_of
 from rulecraft.learn.scorecard.problem import Problem
 from rulecraft.learn.scorecard.rules import BinnedRows
@@ -87,15 +85,14 @@ def _folds(problem: Problem) -> list[tuple[Floats, Floats]]:
     count = fold_count(training)
     if settings.groups is None and settings.time is None:
         count = min(count, ceil(_ENOUGH_HELD_OUT * FOLDS / training.n_observations))
-    rounds = range(ceil(count / FOLDS))
-    masks = concat(source.fold_masks(FOLDS, 3 * settings.seed + each) for each in rounds)
+    masks = dealt(source.fold_masks, settings.seed, count)
     rows, weights = source.observations, problem.every_row
     each = weights / np.bincount(rows, minlength=source.n_rows)
 
     def weighed(mask: Mask) -> Floats:
         return np.asarray(np.bincount(rows[mask], minlength=source.n_rows) * each)
 
-    pairs = ((weighed(kept), weighed(held)) for kept, held in islice(masks, count))
+    pairs = ((weighed(kept), weighed(held)) for kept, held in masks)
     return [pair for pair in pairs if all(side[problem.sample].any() for side in pair)]
 
 
