@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Thread
 from typing import TypeVar
 
 from attrs import frozen
@@ -66,17 +65,3 @@ def _take(pending: list[T]) -> T | None:
         return pending.pop()
     except IndexError:
         return None
-
-
-def aside(call: Callable[[], R]) -> Future[R]:
-    """Start a call on a thread of its own, which does not hold up the process's exit."""
-    result: Future[R] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(call())
-        except BaseException as error:
-            result.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return result

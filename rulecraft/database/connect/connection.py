@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -12,7 +12,6 @@ from toolz import concat
 from rulecraft.database.connect.drivers import DRIVERS, GENERIC, Cursor, Driver, Record
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.exporters.sql.dialects import DIALECTS
-from rulecraft.support.threads import aside
 
 T = TypeVar("T")
 
@@ -124,14 +123,24 @@ def _cancellable(call: Callable[[], T], cursor: Cursor) -> T:
 
     Python sees no signal while a driver waits in C, so the driver waits on another thread.
     """
-    running = None
+    running: Future[T] = Future()
+
+    def run() -> None:
+        if running.set_running_or_notify_cancel():
+            try:
+                running.set_result(call())
+            except BaseException as error:
+                running.set_exception(error)
+
     try:
-        running = aside(call) if cursor.any_thread else None
-        return running.result() if running else call()
+        if cursor.thread is None:
+            return call()
+        cursor.thread(target=run, daemon=True).start()
+        return running.result()
     except (KeyboardInterrupt, SystemExit):
         # A query that is still being planned may miss a cancellation, so it is repeated.
         while True:
             with suppress(Exception):  # the query may have just ended
                 cursor.cancel()
-            if not running or wait([running], _CANCEL_SECONDS).done:
+            if running.cancel() or wait([running], _CANCEL_SECONDS).done:
                 raise

@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from functools import partial
 from itertools import islice
+from threading import Thread
 from typing import Any
 
 from attrs import evolve, frozen
@@ -24,13 +26,13 @@ _WRITING = re.compile(r";\s*\S|\b(INSERT|INTO|UPDATE|DELETE|MERGE)\b", re.I)
 class Cursor:
     """One query. `start` gives the column names.
 
-    If `any_thread`, it starts and fetches on a thread of its own, and `cancel` interrupts that.
+    It starts and fetches on a `thread` of its own, if it can, and `cancel` interrupts that.
     """
 
     start: Callable[[str], Iterable[str]]
     fetch: Callable[[int], Iterable[Sequence[Any]]]
     cancel: Callable[[], object]
-    any_thread: bool = True
+    thread: Callable[..., Thread] | None = Thread
 
 
 @frozen
@@ -87,7 +89,8 @@ def _generic(native: Any, streaming: bool) -> Iterator[Cursor]:
             cursor, lambda: (cursor if hasattr(cursor, "cancel") else native).cancel()
         )
         # A driver with no way to cancel gains nothing from a thread, and may not allow one.
-        yield evolve(own, any_thread=hasattr(cursor, "cancel") or hasattr(native, "cancel"))
+        can_cancel = hasattr(cursor, "cancel") or hasattr(native, "cancel")
+        yield own if can_cancel else evolve(own, thread=None)
 
 
 @contextmanager
@@ -99,7 +102,7 @@ def _sqlite(native: Any, streaming: bool) -> Iterator[Cursor]:
         # The connection is tied to this thread. Ctrl-C is raised in this handler, which aborts.
         native.set_progress_handler(lambda: None, _SQLITE_STEPS)
         try:
-            yield evolve(_from_cursor(cursor, native.interrupt), any_thread=False)
+            yield evolve(_from_cursor(cursor, native.interrupt), thread=None)
         except native.OperationalError as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_INTERRUPT":
                 raise KeyboardInterrupt from None
@@ -207,6 +210,8 @@ def _clickhouse(native: Any, streaming: bool) -> Iterator[Cursor]:
 
 @contextmanager
 def _spark(native: Any, streaming: bool) -> Iterator[Cursor]:
+    from pyspark.util import InheritableThread
+
     def run(sql: str) -> tuple[list[str], Iterator[Record]]:
         frame = native.sql(_one_select(sql))
         return frame.columns, frame.toLocalIterator() if streaming else iter(frame.collect())
@@ -220,8 +225,9 @@ def _spark(native: Any, streaming: bool) -> Iterator[Cursor]:
     tag = _fresh_name()
     add(tag)
     try:
-        # Tags and the user's job settings belong to this thread, and Spark's client sees Ctrl-C.
-        yield evolve(_from_iterator(run, lambda: interrupt(tag)), any_thread=False)
+        # Tags and the user's job settings belong to a thread, so the query's must inherit them.
+        thread = partial(InheritableThread, session=native)
+        yield evolve(_from_iterator(run, lambda: interrupt(tag)), thread=thread)
     finally:
         remove(tag)
 

@@ -27,8 +27,8 @@ def numbers(engine, count):
 
 
 @contextmanager
-def ctrl_c_soon():
-    timer = threading.Timer(0.4, os.kill, [os.getpid(), signal.SIGINT])
+def ctrl_c_soon(seconds=0.4):
+    timer = threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGINT])
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     try:
@@ -93,6 +93,16 @@ def test_ctrl_c_cancels_the_query(engine):
         engine.rows(endless(engine, table))
     assert time.monotonic() - started < 60
     assert engine.rows(f"SELECT count(*) FROM {table}") == [(300,)]
+
+
+def test_ctrl_c_cancels_a_query_that_spark_is_still_planning(engine):
+    if engine.dialect != "spark":
+        pytest.skip("only Spark plans for so long")
+    padding = " + ".join(f"cos(id + {i})" for i in range(150))
+    with pytest.raises(KeyboardInterrupt), ctrl_c_soon(0.1):
+        engine.rows(f"SELECT sum({padding}) FROM range(1000000000000)")
+    # Spark has one core here, so a job that ran on would hold this one up.
+    assert engine.rows("SELECT count(*) FROM range(5)") == [(5,)]
 
 
 def test_the_users_transaction_goes_on(private):
