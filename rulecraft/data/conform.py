@@ -19,13 +19,15 @@ _ALSO_READ_AS = {("boolean", "number"), ("date", "timestamp"), ("timestamp", "da
 _LEAST_ROWS_TO_JUDGE = 20
 
 
-def conform(table: Table, columns: Sequence[Column]) -> list[Series]:
+def conform(table: Table, columns: Sequence[Column], threads: int | None = 1) -> list[Series]:
     """The table's values for a model's columns. Unseen categories get the next codes."""
     for name in (column.name for column in columns):
         if table.own_name(name) not in table.positions:
             hint = str(unknown("column", name, table.names)).partition(f"{name!r}. ")[2]
             raise RulecraftError(f"The model tests column {name!r}, which the data lacks. {hint}")
-    return [conform_series(table.series(table.own_name(c.name), c), c) for c in columns]
+    return table.each(
+        lambda c: conform_series(table.series(table.own_name(c.name), c), c), columns, threads
+    )
 
 
 def conform_series(series: Series, column: Column) -> Series:
@@ -106,7 +108,8 @@ def _recoded(series: Series, column: Column) -> Series:
     unseen = tuple(each for each in levels if each is not None and each not in column.codes)
     wider = evolve(column, categories=column.categories + unseen) if unseen else column
     codes = [np.nan if each is None else wider.codes[each] for each in levels]
-    return Series(wider, recode(series.values, codes))
+    is_same = codes == list(range(len(codes)))
+    return Series(wider, series.values if is_same else recode(series.values, codes))
 
 
 def without_gaps(series: Series) -> Series:

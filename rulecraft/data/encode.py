@@ -1,6 +1,7 @@
 """One column of numpy or Python values as a Series."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from numbers import Integral, Real
@@ -16,6 +17,7 @@ from rulecraft.support.arrays import Array
 # Known by name, so that pandas need not be imported.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 _SMALL_SPAN = 100
+_MANY_ROWS = 10_000
 _TIME_SPAN = microseconds(datetime.min), microseconds(datetime.max)
 
 
@@ -28,6 +30,8 @@ def from_array(name: str, array: Array, as_category: bool) -> Series:
         return from_instants(name, array, "date" if whole_days else "timestamp")
     if array.dtype.kind == "b":
         return Series(Column(name, "boolean"), array.view(np.uint8))
+    if array.dtype.kind == "O" and (shared := _from_shared_objects(name, array, as_category)):
+        return shared
     if array.dtype.kind not in "iuf":
         return from_values(
             name, list(array) if array.dtype.kind == "m" else array.tolist(), as_category
@@ -42,6 +46,20 @@ def from_array(name: str, array: Array, as_category: bool) -> Series:
         distinct, codes = np.unique(array, return_inverse=True)
         return from_codes(name, codes, distinct.tolist())
     return Series(Column(name, "number"), array)
+
+
+def _from_shared_objects(name: str, array: Array, as_category: bool) -> Series | None:
+    """Loaders give equal cells the same object, so a long column is read by its few addresses."""
+    if len(array) < _MANY_ROWS:
+        return None
+    from rulecraft.support.distinct import numbered
+
+    addresses = np.frombuffer(array.tobytes(), np.intp).astype(np.int64, copy=False)
+    with suppress(RulecraftError):  # reading every row gives the error its row numbers
+        if found := numbered(addresses, len(array) // 8):
+            numbers, firsts = found
+            return from_values(name, array[firsts].tolist(), as_category).take(numbers)
+    return None
 
 
 def from_instants(name: str, instants: Array, kind: Kind) -> Series:

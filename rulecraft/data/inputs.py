@@ -85,7 +85,7 @@ def _table(keys: Sequence[Any], n_rows: int, fetch: Callable[[Any], object]) -> 
                 raise
             return as_series(name, as_texts(values), like)
 
-    return Table(names, n_rows, read)
+    return Table(names, n_rows, read, concurrent=True)
 
 
 def _from_columns(columns: Mapping[Any, Any]) -> Table:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
@@ -11,6 +12,11 @@ from toolz import frequencies
 from rulecraft.errors import RulecraftError, unknown
 from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Column, Value, instant_at
 from rulecraft.support.arrays import Array
+from rulecraft.support.threads import thread_pool
+
+T = TypeVar("T")
+
+_MANY_ROWS = 20_000
 
 
 @frozen(eq=False)
@@ -65,7 +71,8 @@ class Table:
     settle a type; in-memory data heeds only a wish for categories. `matrix` is the array that the
     columns are views of, if there is one. `typed_names` says that a person typed the header.
     For a CSV file, `written(name)` is a column as it stands there, untrimmed: its distinct texts,
-    and each row's position among them. `vetted` rows are scored without warnings.
+    and each row's position among them. `vetted` rows are scored without warnings. The columns
+    of a `concurrent` table can be read by several threads at once.
     """
 
     names: tuple[str, ...]
@@ -75,6 +82,7 @@ class Table:
     typed_names: bool = False
     written: Callable[[str], tuple[list[str], Array]] | None = None
     vetted: bool = False
+    concurrent: bool = False
 
     @staticmethod
     def of(columns: Iterable[Series], n_rows: int) -> "Table":
@@ -98,6 +106,13 @@ class Table:
         if name not in self.positions:
             raise unknown("column", name, self.names)
         return self.read(name, like)
+
+    def each(
+        self, read: Callable[[T], Series], wanted: Sequence[T], threads: int | None
+    ) -> list[Series]:
+        """Read several columns, side by side where that is quicker."""
+        with thread_pool(threads if self.concurrent and self.n_rows > _MANY_ROWS else 1) as pool:
+            return pool.map(read, wanted)
 
     def with_column(self, name: str, series: Series) -> "Table":
         def read(wanted: str, like: Column | None) -> Series:
@@ -138,4 +153,4 @@ def recode(codes: Array, new_codes: Sequence[float] | Array) -> Array:
     whole = (
         np.where(np.isnan(codes), -1, codes).astype(np.intp) if codes.dtype.kind == "f" else codes
     )
-    return np.append(np.asarray(new_codes, dtype=np.float64), np.nan)[whole]
+    return np.append(np.asarray(new_codes, dtype=np.float64), np.nan).take(whole)

@@ -1,21 +1,20 @@
 """Bagging and random forests."""
 
 from collections.abc import Callable
-from itertools import count
 from math import isqrt, log2
 from numbers import Integral
 from typing import cast
 
 import numpy as np
-from attrs import evolve
 from toolz import partition_all, pipe
 
 from rulecraft.data.inputs import as_table
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.fit import Draft, Plan, prune_tree, shrink_tree
+from rulecraft.learn.grow import AsNodesLater, Later, grow
 from rulecraft.learn.memory.source import MemorySource
 from rulecraft.learn.notes import note_contrary_columns
-from rulecraft.learn.search.greedy import ColumnSample, greedy_trees
+from rulecraft.learn.search.greedy import ColumnSample, greedy_search, within_limits
 from rulecraft.learn.settings import ForestSettings, taking
 from rulecraft.learn.training import Training, prepared
 from rulecraft.model.combination import MEAN
@@ -26,12 +25,12 @@ from rulecraft.scoring.flat import ARRAYS, flat
 from rulecraft.scoring.predict import for_each_row
 from rulecraft.support.arrays import Array, Floats, Ints, Mask
 from rulecraft.support.options import as_typed, check_number
-from rulecraft.support.threads import ALONE
+from rulecraft.support.threads import Pool
 
 # On a small table, trees grow side by side and share the cost of each level.
-_BATCH_CELLS = 2**21
+_BATCH_CELLS = 2**23
 _MOST_IN_BATCH = 32
-# Batches whose out-of-bag sums wait to be added in order, for each thread.
+# Batches that wait to be made into nodes, for each thread.
 _ROUND = 4
 
 
@@ -65,26 +64,25 @@ def _forest(training: Training, settings: ForestSettings) -> Forest:
     schema, n_columns = source.schema, len(source.schema.columns)
     drawn = _column_count(settings, n_columns, bool(schema.classes))
     size = int(np.clip(_BATCH_CELLS // (source.n_rows * n_columns), 1, _MOST_IN_BATCH))
-    # Threads share the batches, so each batch has just one.
-    plan = Plan(evolve(training, pool=ALONE))
-    root = source.root(training.constraints, ALONE)
-    draw, finished = _bootstrap(source), count(1)
+    root, draw = source.sorted_root(training.constraints, training.pool), _bootstrap(source)
 
-    def grow_batch(first: int) -> tuple[list[Tree], Floats]:
+    def grow_batch(first: int) -> tuple[Later, Mask]:
         random = np.random.default_rng([settings.seed, first])
         weights = draw(random, min(size, n_trees - first))
-        seed = int(random.integers(2**63))
+        seed, roots = int(random.integers(2**63)), root.samples(weights)
         columns = ColumnSample(drawn, n_columns, seed) if drawn < n_columns else None
-        grown = greedy_trees(plan.training, root.samples(weights), columns)
-        batch = [pipe(Draft(plan, tree), prune_tree, shrink_tree) for tree in grown]
-        settings.report(min(size * next(finished), n_trees), n_trees)
-        return batch, _out_of_bag(Forest(batch, schema), source, weights == 0)
+        search = greedy_search(training, roots, columns)
+        return grow(roots, search, training.constraints, AsNodesLater()), weights == 0
 
     trees: list[Tree] = []
     sums = np.zeros((1 + MEAN.n_scores(schema), source.n_rows))
     for firsts in partition_all(_ROUND * training.pool.count, range(0, n_trees, size)):
-        for batch, out_of_bag in training.pool.map(grow_batch, firsts):
-            trees, sums = trees + batch, sums + out_of_bag
+        for make_nodes, unseen in training.pool.map(grow_batch, firsts):
+            grown = within_limits(training, make_nodes())
+            batch = [pipe(Draft(Plan(training), tree), prune_tree, shrink_tree) for tree in grown]
+            sums += _out_of_bag(Forest(batch, schema), source, unseen, training.pool)
+            trees += batch
+            settings.report(len(trees), n_trees)
     return Forest(trees, schema, oob_score=_score(source, sums[1:], sums[0]))
 
 
@@ -123,11 +121,11 @@ def _column_count(settings: ForestSettings, n_columns: int, has_classes: bool) -
     return max(1, int(max_features * n_columns))
 
 
-def _out_of_bag(forest: Forest, source: MemorySource, unseen: Mask) -> Floats:
+def _out_of_bag(forest: Forest, source: MemorySource, unseen: Mask, pool: Pool) -> Floats:
     """For each row, the number of trees that did not see it, then the sums of their values."""
     form = flat(forest)
-    values, parts = form.values, source.tables(form.columns)
-    reached = np.hstack([for_each_row(forest, part, np.transpose, 1).T for part in parts])
+    values, parts = form.values, list(source.tables(form.columns))
+    reached = np.hstack(pool.map(lambda part: for_each_row(forest, part, np.transpose, 1).T, parts))
     return np.array(
         [unseen.sum(axis=0), *((each.take(reached) * unseen).sum(axis=0) for each in values)]
     )

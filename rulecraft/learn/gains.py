@@ -136,7 +136,7 @@ def gain_table(data: object, target: object, settings: GainSettings) -> GainTabl
 
 def _best_question(level: Level, column: int, n_columns: int) -> Question | None:
     splits = level.candidates(np.arange(n_columns)[None] == column).best()
-    return level.questions(splits)[0] if len(splits) else None
+    return level.boundaries(splits).questions()[0] if len(splits) else None
 
 
 def _branch_stats(source: Source, question: Question, root: Stats) -> list[Stats]:

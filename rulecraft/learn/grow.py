@@ -1,13 +1,16 @@
 """The learner: stop, choose, split, recurse. Each call handles all the nodes at one depth."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import islice
+from operator import attrgetter
 from typing import Protocol, TypeVar
 
 from attrs import define
 
 from rulecraft.learn.split.constraints import Constraints
 from rulecraft.learn.split.finder import SplitCandidates, Splits
+from rulecraft.learn.split.questions import Boundaries
 from rulecraft.learn.summaries import Summary, many, untrack
 from rulecraft.model.nodes import Node, Split
 from rulecraft.model.questions import Question, branch_count
@@ -15,6 +18,7 @@ from rulecraft.support.arrays import Ints, Mask
 
 T = TypeVar("T")
 Q = TypeVar("Q")
+Later = Callable[[], Sequence[Node]]
 
 
 def grow(
@@ -52,7 +56,7 @@ class Level(Protocol):
     def candidates(self, allowed: Mask | None = None) -> SplitCandidates:
         """Each open node's best split on each column, or on those allowed: [node, column]."""
 
-    def questions(self, splits: Splits) -> list[Question]: ...
+    def boundaries(self, splits: Splits) -> Boundaries: ...
 
     def divide(self, splits: Splits) -> "Level":
         """The next level: the children of these splits, in order. It takes over the `Lease`."""
@@ -78,26 +82,42 @@ class AsNodes:
     def leaves(self, level: Level) -> Sequence[Node]:
         return level.summary.leaves()
 
-    def questions(self, level: Level, splits: Splits) -> dict[int, Question]:
-        return dict(zip(splits.nodes.tolist(), level.questions(splits), strict=True))
+    def questions(self, level: Level, splits: Splits) -> Boundaries:
+        return level.boundaries(splits)
 
     def branches(
-        self, level: Level, splits: Splits, questions: dict[int, Question], children: Sequence[Node]
+        self, level: Level, splits: Splits, questions: Boundaries, children: Sequence[Node]
     ) -> Sequence[Node]:
-        return branched(level.summary.leaves(), questions, children)
+        return branched(level.summary.leaves(), splits.nodes, questions.questions(), children)
+
+
+class AsNodesLater:
+    """Gives a function that makes the nodes, since making them would keep other threads waiting."""
+
+    questions = AsNodes.questions
+
+    def leaves(self, level: Level) -> Later:
+        return level.summary.leaves
+
+    def branches(self, level: Level, splits: Splits, questions: Boundaries, below: Later) -> Later:
+        leaves, nodes = self.leaves(level), splits.nodes
+        return lambda: branched(leaves(), nodes, questions.questions(), below())
 
 
 def branched(
-    leaves: Sequence[Node], questions: Mapping[int, Question], children: Sequence[Node]
+    leaves: Sequence[Node], places: Ints, questions: Sequence[Question], children: Sequence[Node]
 ) -> list[Node]:
-    """The leaves, with each one that has a question made a split over the next few children."""
-    nodes, below, asked = list(leaves), tuple(children), list(questions.values())
-    ends = accumulate(map(branch_count, asked), initial=0)
-    families, parents = [below[a:b] for a, b in pairwise(ends)], [nodes[i] for i in questions]
-    stats, values = [node.stats for node in parents], [node.value for node in parents]
-    for i, split in zip(questions, many(Split, asked, families, stats, values), strict=True):
+    """The leaves, with the one at each place made a split over the next few children."""
+    nodes, below, own = list(leaves), iter(children), places.tolist()
+    if len(children) == 2 * len(questions):
+        families: list[tuple[Node, ...]] = list(zip(below, below, strict=True))
+    else:
+        families = [tuple(islice(below, branch_count(each))) for each in questions]
+    deque(map(untrack, families), 0)
+    parents = list(map(nodes.__getitem__, own))
+    stats, values = (map(attrgetter(name), parents) for name in ("stats", "value"))
+    for i, split in zip(own, many(Split, questions, families, stats, values), strict=True):
         nodes[i] = split
-        untrack(split.children)
     return nodes
 
 

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from ctypes import PYFUNCTYPE, py_object, pythonapi
-from itertools import repeat
+from itertools import repeat, starmap
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,10 @@ from rulecraft.learn.split.buffers import ROW_SHIFT, Lists
 from rulecraft.model.nodes import Leaf
 from rulecraft.model.stats import Counts, Moments, Stats
 from rulecraft.support.arrays import NO_FLOATS, Array, Floats, Ints, Mask
+from rulecraft.support.threads import ALONE, Pool
 
-_FEW_NODES, _MANY_NODES = 32, 200
+_FEW_NODES, _MANY_NODES, _FEW_CLASSES = 32, 200, 8
+_BETWEEN_COLLECTIONS = 256
 untrack = PYFUNCTYPE(None, py_object)(("PyObject_GC_UnTrack", pythonapi))
 
 
@@ -101,10 +104,12 @@ def many(kind: type, first: Sequence[object], *others: Iterable[object]) -> list
     """
     if len(first) < _FEW_NODES:
         return list(map(kind, first, *others))
-    made: list[Any] = list(map(object.__new__, repeat(kind, len(first))))
+    made: list[Any] = []
+    for start in range(0, len(first), _BETWEEN_COLLECTIONS):
+        made += map(object.__new__, repeat(kind, min(_BETWEEN_COLLECTIONS, len(first) - start)))
+        deque(map(untrack, made[start:]), 0)
     for each, column in zip(fields(kind), (first, *others), strict=True):
         deque(map(getattr(kind, each.name).__set__, made, column), 0)
-    deque(map(untrack, made), 0)
     return made
 
 
@@ -115,14 +120,22 @@ def _across(matrix: Floats) -> Floats:
 
 def row_tuples(matrix: Array) -> list[tuple[Any, ...]]:
     """The rows of a matrix, as tuples of Python numbers."""
+    if matrix.shape[1] > _FEW_CLASSES:
+        return list(map(tuple, matrix.tolist()))
     return list(zip(*matrix.T.tolist(), strict=True))
+
+
+def _matrix(rows: Sequence[Sequence[float]]) -> Floats:
+    """The inverse of `row_tuples`. numpy's own takes three times as long."""
+    packed = bytearray().join(starmap(Struct(f"{len(rows[0])}d").pack, rows))
+    return np.frombuffer(packed).reshape(len(rows), -1)
 
 
 def summary_of(stats: Sequence[Stats]) -> Summary:
     """The inverse of `Summary.stats`."""
     if counts := [each for each in stats if isinstance(each, Counts)]:
-        weighted = np.array([each.weighted for each in counts], dtype=np.float64)
-        return Summary(weighted, NO_FLOATS, np.array([each.raw for each in counts], float))
+        weighted, raw = [each.weighted for each in counts], [each.raw for each in counts]
+        return Summary(_matrix(weighted), NO_FLOATS, _matrix(raw))
     moments = [each for each in stats if isinstance(each, Moments)]
     return Summary(
         np.array([(m.weight, 0.0, m.weight * m.weighted_variance) for m in moments]),
@@ -131,8 +144,9 @@ def summary_of(stats: Sequence[Stats]) -> Summary:
     )
 
 
-def summarise(lists: Lists, n_classes: int) -> Summary:
+def summarise(lists: Lists, n_classes: int, pool: Pool = ALONE) -> Summary:
     """The summary of each node of the lists, whose weights must come from `on_grid`."""
+    from rulecraft.learn.split.chunks import chunks
     from rulecraft.learn.split.tallies import count_classes, sum_moments
 
     def tally(using: Lists) -> tuple[Floats, Floats]:
@@ -140,7 +154,9 @@ def summarise(lists: Lists, n_classes: int) -> Summary:
         if n_classes:
             count_classes(using, tallies)
             return tallies, NO_FLOATS
-        sum_moments(using, tallies, means := np.empty(len(tallies)))
+        means = np.empty(len(tallies))
+        parts = chunks(lists.starts, lists.stops, np.arange(len(means)), 1, pool)
+        pool.map(lambda chunk: sum_moments(using, chunk, tallies, means), parts)
         return tallies, means
 
     weighted = tally(lists)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, singledispatch
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from attrs import evolve, frozen
@@ -49,10 +49,6 @@ class Source(Protocol):
     def copies_rows(self) -> bool:
         """Whether its levels can be copied to try splits on, as lookahead needs."""
 
-    @property
-    def is_concurrent(self) -> bool:
-        """Whether several threads can grow trees from it at once."""
-
     def root(self, constraints: Constraints, pool: Pool) -> Level:
         """A fresh level of one node, which holds every row."""
 
@@ -61,6 +57,16 @@ class Source(Protocol):
 
     def leaf_stats(self, tree: Tree) -> Sequence[Stats]:
         """The statistics of the rows that reach each leaf."""
+
+
+@runtime_checkable
+class SharesScans(Protocol):
+    """A source that reads all its rows for each level, so that trees are cheaper side by side."""
+
+    def grow_together(
+        self, training: "Training", folds: Sequence[Any]
+    ) -> tuple[Tree, list[tuple[Tree, Sequence[Stats]]]]:
+        """The greedy tree of all the rows, and each fold's with its held-out rows' statistics."""
 
 
 @singledispatch

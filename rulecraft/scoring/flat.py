@@ -2,9 +2,9 @@
 
 import operator
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
-from itertools import compress, pairwise
+from itertools import compress, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,20 @@ from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic
 from rulecraft.model.combination import MEAN, label_of
 from rulecraft.model.forest import Model
 from rulecraft.model.nodes import Leaf, Split, levels
-from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
+from rulecraft.model.questions import Flag, Groups, Threshold
 from rulecraft.model.schema import Column, Label, Schema, position
-from rulecraft.support.arrays import Array
+from rulecraft.support.arrays import NO_FLOATS, Array, record
 
 # A row goes to `child`, or to `child + 1` if its value is above `threshold`, or to `missing`.
-# Category codes in `codes[first:last]` go to the matching `targets` instead. A leaf leads to
-# itself, and `leaf` is its position among the leaves; for a split it is -1.
-_PLACES = ("column", "child", "missing", "first", "last")
-NODE = np.dtype(
-    [("threshold", float), *((name, np.uint32) for name in _PLACES), ("leaf", np.int32)]
+# A leaf leads to itself, and `leaf` is its position among the leaves; for a split it is -1.
+# Where a model groups categories, each node has `targets` from `first` on instead: those two, or
+# one for each code up to `last_code`, or one for the unseen and one for each of `listed` codes.
+NODE = record(
+    threshold=float,
+    **dict.fromkeys(("column", "child", "missing", "first"), np.uint32),
+    leaf=np.int32,
+    last_code=np.float32,
+    listed=np.uint32,
 )
 
 _FEW_CATEGORIES = 128
@@ -72,7 +76,7 @@ class FlatModel:
     @cached_property
     def values(self) -> Array:
         """[component, leaf]"""
-        cells = np.fromiter(concat(map(operator.attrgetter("value"), self.leaves)), np.float64)
+        cells = np.fromiter(concat(_each("value", self.leaves)), np.float64)
         return cells.reshape(len(self.leaves), -1).T.copy()
 
     @cached_property
@@ -102,29 +106,34 @@ def flat(model: Model) -> FlatModel:
 
 
 def _flatten(model: Model) -> FlatModel:
+    """A forest has millions of nodes, so each pass over them is one that Python makes in C."""
     trees = model.trees
     by_level = list(levels([tree.root for tree in trees]))
-    every: list[Any] = [node for level in by_level for node in level]
-    is_split = [type(node) is Split for node in every]
+    every: list[Any] = list(concat(by_level))
+    is_split = list(map(operator.is_, map(type, every), repeat(Split)))
     splits, inner = list(compress(every, is_split)), np.flatnonzero(is_split)
     branches = np.zeros(len(every), dtype=np.int64)
-    branches[inner] = [len(split.children) for split in splits]
+    branches[inner] = np.fromiter(map(len, _each("children", splits)), np.int64, len(splits))
     firsts = len(trees) + branches.cumsum() - branches
 
     nodes = np.zeros(len(every), dtype=NODE)
-    nodes["child"] = nodes["missing"] = np.arange(len(every))
+    nodes["child"] = nodes["missing"] = np.where(branches, firsts, np.arange(len(every)))
     nodes["threshold"] = np.inf
     before = _leaves_before(branches, firsts, list(map(len, by_level)))
     nodes["leaf"] = np.where(branches, -1, before)
-    columns, lookups = _ask(nodes, inner, [s.question for s in splits], firsts[inner], model.schema)
-    in_order = np.argsort(nodes["leaf"], kind="stable")[len(splits) :]
-    codes, targets = np.array(lookups, dtype=np.uint32).reshape(-1, 2).T
+    questions = list(_each("question", splits))
+    columns, grouped = _ask(nodes, inner, questions, model.schema)
+    codes, targets = _look_up(nodes, {inner[i]: questions[i] for i in grouped}, model.schema)
+    in_order = np.empty(len(every) - len(splits), dtype=np.int64)
+    in_order[before[branches == 0]] = np.flatnonzero(branches == 0)
     leaves = list(map(every.__getitem__, in_order.tolist()))
     sizes = np.diff(before[: len(trees)], append=len(leaves)).tolist()
     ids = [tree.kept_ids or range(1, size + 1) for tree, size in zip(trees, sizes, strict=True)]
-    return FlatModel(
-        model.schema, columns, nodes, codes.astype(np.float64), targets.copy(), leaves, ids
-    )
+    return FlatModel(model.schema, columns, nodes, codes, targets, leaves, ids)
+
+
+def _each(name: str, items: Iterable[object]) -> Iterator[Any]:
+    return map(operator.attrgetter(name), items)
 
 
 def _leaves_before(branches: Array, firsts: Array, level_sizes: list[int]) -> Array:
@@ -142,37 +151,48 @@ def _leaves_before(branches: Array, firsts: Array, level_sizes: list[int]) -> Ar
 
 
 def _ask(
-    nodes: Array, places: Array, questions: list[Any], firsts: Array, schema: Schema
-) -> tuple[tuple[Column, ...], list[tuple[int, int]]]:
-    """Put the questions in their nodes. Gives the columns tested, and the category codes."""
-    names = [question.column for question in questions]
+    nodes: Array, places: Array, questions: list[Any], schema: Schema
+) -> tuple[tuple[Column, ...], list[int]]:
+    """Put the questions in their nodes. Gives the columns tested, and which questions group."""
+    names = list(_each("column", questions))
     tested = set(names)
     columns = tuple(column for column in schema.columns if column.name in tested)
     slots = {column.name: slot for slot, column in enumerate(columns)}
-    nodes["column"][places] = list(map(slots.__getitem__, names))
-    nodes["child"][places] = firsts
-    missing = [1 if type(question) is IsMissing else question.missing for question in questions]
-    nodes["missing"][places] = firsts + missing
-    nodes["threshold"][places] = list(map(_threshold, questions))
+    own = np.fromiter(map(slots.__getitem__, names), np.uint32, len(names))
+    missing = map(getattr, questions, repeat("missing"), repeat(1))
+    nodes["column"][places] = own
+    nodes["missing"][places] += np.fromiter(missing, np.uint32, len(names))
+    thresholds = list(map(getattr, questions, repeat("at_most"), repeat(np.inf)))
+    grouped = []
+    for i in np.flatnonzero(np.array([c.kind != "number" for c in columns], bool)[own]).tolist():
+        match questions[i]:
+            case Threshold(at_most=at_most):
+                thresholds[i] = position(at_most)
+            case Flag():
+                thresholds[i] = 0.5
+            case Groups():
+                grouped.append(i)
+    nodes["threshold"][places] = thresholds
+    return columns, grouped
+
+
+def _look_up(nodes: Array, questions: Mapping[int, Groups], schema: Schema) -> tuple[Array, Array]:
+    """Give the nodes their `targets`, if any groups categories. Gives the `codes` beside them."""
+    if not questions:
+        return NO_FLOATS, np.empty(0, np.uint32)
+    nodes["first"] = 2 * np.arange(len(nodes))
+    pairs = np.column_stack([nodes["child"], nodes["child"] + 1]).ravel()
     lookups: list[tuple[int, int]] = []
-    for i in [i for i, question in enumerate(questions) if type(question) is Groups]:
-        node, question, first = nodes[places[i]], questions[i], int(firsts[i])
-        node["first"] = len(lookups)
-        lookups += _lookups(question, schema.column(question.column), first)
-        node["child"], node["last"] = first + question.unseen, len(lookups)
-    return columns, lookups
-
-
-def _lookups(question: Groups, column: Column, first: int) -> list[tuple[int, int]]:
-    """Codes in order, with their nodes. Among few, all are listed, and need no search."""
-    few = range(len(column.categories) if len(column.categories) <= _FEW_CATEGORIES else 0)
-    found = dict.fromkeys(few, first + question.unseen)
-    for branch, group in enumerate(question.groups):
-        found.update((column.codes[category], first + branch) for category in group)
-    return sorted(found.items())
-
-
-def _threshold(question: Question) -> float:
-    if isinstance(question, Threshold):
-        return at if type(at := question.at_most) is float else position(at)
-    return 0.5 if isinstance(question, Flag) else np.inf
+    for place, question in questions.items():
+        node, column = nodes[place], schema.column(question.column)
+        node["first"], first = len(pairs) + len(lookups), int(node["child"])
+        groups, unseen = enumerate(question.groups, first), first + question.unseen
+        found = {column.codes[each]: target for target, group in groups for each in group}
+        if len(column.categories) > _FEW_CATEGORIES:
+            node["listed"] = len(found)
+            lookups += [(0, unseen), *sorted(found.items())]
+        else:
+            node["last_code"] = last = len(column.categories)
+            lookups += [(code, found.get(code, unseen)) for code in range(last + 1)]
+    codes, targets = np.array(lookups, dtype=np.uint32).T
+    return np.append(np.zeros(len(pairs)), codes), np.append(pairs, targets)

@@ -15,18 +15,27 @@ _STEPS = 4
 
 
 @step
+def _listed_place(node: Any, value: float, codes: Array, targets: Array) -> Any:
+    """Among many categories, only those that a question names are listed. Search them."""
+    low, span = at(node.first) + at(1), at(node.listed)
+    while span > 1:
+        half = span >> at(1)
+        low += half * at(codes[low + half] <= value)
+        span -= half
+    return targets[low if codes[low] == value else at(node.first)]
+
+
+@step
 def _next_place(node: Any, value: float, codes: Array, targets: Array) -> Any:
-    place = at(node.child) + at(value > node.threshold)
-    if node.first < node.last and value == value:
-        low, span = at(node.first), at(node.last) - at(node.first)
-        if codes[low + span - at(1)] == span - at(1):  # every code up to the last is listed
-            low, span = low + min(at(value), span - at(1)), at(1)
-        while span > 1:
-            half = span >> at(1)
-            low += half * at(codes[low + half] <= value)
-            span -= half
-        place += at(codes[low] == value) * (at(targets[low]) - place)
-    return at(node.missing) if value != value else place
+    if value != value:
+        return node.missing
+    if not len(targets):
+        return np.uint32(node.child + (value > node.threshold))
+    if node.listed:
+        return _listed_place(node, value, codes, targets)
+    # One formula for thresholds and categories, since the processor cannot guess which is next.
+    code = np.uint32(np.int64(min(abs(value), node.last_code)))
+    return targets[at(node.first) + at(code) + at(value > node.threshold)]
 
 
 @kernel
@@ -41,7 +50,7 @@ def route(
     scratch: Array,
 ) -> None:
     """Set `reached[tree, row]` to a leaf, reading `cells[row * row_step + column_starts[j]]`."""
-    rows, places = scratch[0], scratch[1]
+    rows, places, offsets = scratch[0], scratch[1], scratch[2]
     for tree in range(reached.shape[0]):
         out = reached[tree]
         if nodes[tree].leaf >= 0:
@@ -51,18 +60,18 @@ def route(
         for start in range(0, len(out), BLOCK):
             moving = min(BLOCK, len(out) - start)
             for i in range(moving):
-                rows[i], places[i] = start + i, tree
+                rows[i], places[i], offsets[i] = start + i, tree, (start + i) * row_step
             while moving:
                 for _ in range(_STEPS):
                     for i in range(moving):
                         node = nodes[places[at(i)]]
-                        value = cells[at(rows[at(i)] * row_step + column_starts[node.column])]
+                        value = cells[offsets[at(i)] + at(column_starts[node.column])]
                         places[at(i)] = _next_place(node, value, codes, targets)
                 still = at(0)
                 for i in range(moving):
                     row, place = rows[at(i)], places[at(i)]
                     out[row] = leaf = nodes[place].leaf
-                    rows[still], places[still] = row, place
+                    rows[still], places[still], offsets[still] = row, place, offsets[at(i)]
                     still += at(leaf < 0)
                 moving = int(np.int64(still))
 

@@ -71,11 +71,11 @@ def for_each_row(
     from rulecraft.scoring.kernels import BLOCK, route
 
     table, form = as_table(data, empty_rows="keep"), flat(model)
-    cells, n_trees = _gather(form.columns, table), len(form.ids_by_tree)
+    cells, n_trees = _gather(form.columns, table, threads), len(form.ids_by_tree)
 
     def score(start: int, stop: int) -> Array:
         leaves = np.empty((n_trees, stop - start), dtype=np.int64)
-        scratch = np.empty((2, BLOCK), dtype=np.uint32)
+        scratch = np.empty((3, BLOCK), dtype=np.uint64)
         route(*cells(start, stop), form.nodes, form.codes, form.targets, leaves, scratch)
         return answer(leaves)
 
@@ -93,7 +93,7 @@ def for_each_row(
     return result
 
 
-def _gather(columns: Sequence[Column], table: Table) -> Gather:
+def _gather(columns: Sequence[Column], table: Table, threads: int | None) -> Gather:
     matrix = table.matrix
     if (
         matrix is not None
@@ -108,7 +108,7 @@ def _gather(columns: Sequence[Column], table: Table) -> Gather:
         starts = np.array([table.positions[c.name] * column_step for c in columns], dtype=np.int64)
         whole = _read_only(matrix.ravel("K"))
         return lambda start, stop: (whole[start * row_step :], row_step, starts)
-    read = conform(table, columns) if table.n_rows else []
+    read = conform(table, columns, threads) if table.n_rows else []
     for doubt in () if table.vetted else filter(None, map(unrecognised, read, columns)):
         warn(doubt)
     arrays = [series.values for series in read]

@@ -45,7 +45,8 @@ class BinnedColumn:
         return len(self.lowest)
 
     def bounds(self, bins: Array, highest: bool) -> Array:
-        return np.asarray(np.append(self.highest if highest else self.lowest, np.nan)[bins])
+        ends = np.append(self.highest if highest else self.lowest, np.nan)
+        return ends.take(bins, mode="clip")
 
 
 class _Slice(NamedTuple):
@@ -67,7 +68,7 @@ def ordered_features(
     if not fields:
         return []
     step = sample_step(n_rows // ceil(bins / _BINS_PER_SAMPLE))
-    sample = rows if step == 1 else rows.where_remainder(row_hash(fields), step, "= 0")
+    sample = rows if step == 1 else rows.where(f"{rows.remainder(row_hash(fields), step)} = 0")
     slices = _slices(sample, fields, bins)
     if step > 1:
         slices |= _slices(rows, [each for each in fields if _are_few(slices[each])], bins)

@@ -6,8 +6,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from rulecraft.database.learn.relations import table_changed
-from rulecraft.database.learn.response import FIRST, ROWS, SECOND, WEIGHT
-from rulecraft.learn.split.buffers import MISSING_RANK, RANK_SHIFT, ROW_MASK, ROW_SHIFT, Lists
+from rulecraft.database.learn.response import FIRST, ROWS, WEIGHT
+from rulecraft.learn.split.buffers import MISSING_RANK, RANK_SHIFT, ROW_SHIFT, Lists
 from rulecraft.support.arrays import NO_FLOATS, Array
 
 
@@ -35,14 +35,6 @@ class Histogram:
     def labels(self) -> Array:
         return self.keys % self.n_labels
 
-    @property
-    def copies(self) -> int:
-        """How many weighted rows stand for a cell.
-
-        For numbers, two a standard deviation either side of the mean have the cell's own sums.
-        """
-        return 2 if self.measures.shape[1] > FIRST else 1
-
     def moved(self, places: Array, sign: int = 1) -> "Histogram":
         """The cells with each node renumbered to its place, and dropped if that is -1."""
         nodes = self.nodes
@@ -50,34 +42,18 @@ class Histogram:
         kept = places[nodes] >= 0
         return evolve(self, keys=keys[kept], measures=sign * self.measures[kept])
 
-    def lists(self, n_nodes: int) -> Lists:
-        """The cells, which must be in order, as the sorted list of one column."""
-        copies, bins, weights = self.copies, self.bins, self.measures[:, WEIGHT]
-        ranks = np.where(bins == self.width - 1, MISSING_RANK, bins)
-        entries = (ranks << RANK_SHIFT | self.labels).repeat(copies)
-        entries |= np.arange(len(entries)) << ROW_SHIFT
-        ends, y = np.searchsorted(self.nodes, np.arange(n_nodes + 1)) * copies, NO_FLOATS
-        if copies > 1:
-            means = self.measures[:, FIRST] / weights
-            spreads = np.sqrt(np.maximum(self.measures[:, SECOND] / weights - means**2, 0.0))
-            y = np.column_stack([means - spreads, means + spreads]).ravel()
-        return Lists(entries[None], ends[:-1], ends[1:], y, (weights / copies).repeat(copies))
 
-    def branches(self, nodes: Array, cuts: Array, members: Array | None) -> tuple[Array, ...]:
-        """The cells of these nodes, which of the cuts each falls under, and the branch it takes."""
-        cut_of = np.full(self.nodes[-1] + 1, -1)
-        cut_of[nodes] = np.arange(len(nodes))
-        cells = np.flatnonzero(cut_of[self.nodes] >= 0)
-        own, starts = cut_of[self.nodes[cells]], np.searchsorted(self.nodes, nodes) * self.copies
-        if members is None:
-            beyond = cells * self.copies >= (starts + cuts["size"])[own]
-            missing = self.bins[cells] == self.width - 1
-            return cells, own, np.where(missing, cuts["missing"][own], beyond)
-        ranges = zip(starts, starts + cuts["size"], strict=True)
-        listed = np.concatenate([members[start:stop] for start, stop in ranges])
-        # Each member is the first row of a category, whose other rows follow it.
-        firsts = (listed >> ROW_SHIFT & ROW_MASK) // self.copies
-        return cells, own, listed[np.searchsorted(firsts, cells, "right") - 1] >> RANK_SHIFT
+def as_lists(columns: Sequence[Histogram], centres: Array) -> Lists:
+    """Ordered cells as `CellLists` holds them. Numbers are moved by their node's centre."""
+    ranks = [np.where(each.bins == each.width - 1, MISSING_RANK, each.bins) for each in columns]
+    entries = np.concatenate(ranks) << RANK_SHIFT | np.concatenate([c.labels for c in columns])
+    entries |= np.arange(len(entries)) << ROW_SHIFT
+    sizes = np.concatenate([np.bincount(each.nodes, minlength=len(centres)) for each in columns])
+    measures, y = np.concatenate([each.measures for each in columns]), NO_FLOATS
+    weights, stops = measures[:, WEIGHT].copy(), sizes.cumsum()
+    if measures.shape[1] > FIRST:
+        y = measures[:, FIRST] / weights + np.tile(centres, len(columns)).repeat(sizes)
+    return Lists(entries[None], stops - sizes, stops, y, weights)
 
 
 def joined(parts: Sequence[Histogram]) -> Histogram:

@@ -1,20 +1,21 @@
 """A level of rows in a database, known by their cells and searched as weighted rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 
 import numpy as np
 from attrs import Factory, evolve, frozen
 
 from rulecraft.database.learn import response
-from rulecraft.database.learn.histograms import Histogram, joined, netted
+from rulecraft.database.learn.histograms import Histogram, as_lists, joined, netted
 from rulecraft.database.learn.relations import table_changed
 from rulecraft.database.learn.response import FIRST, HIGH, LOW, ROWS, SECOND, WEIGHT
 from rulecraft.database.learn.scans import Scanner
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.grow import Lease, branched
+from rulecraft.learn.split.binned import CellLists
 from rulecraft.learn.split.constraints import Constraints
-from rulecraft.learn.split.finder import SplitCandidates, Splits, find_splits
-from rulecraft.learn.split.questions import questions_for
+from rulecraft.learn.split.finder import SplitCandidates, Splits
+from rulecraft.learn.split.questions import Boundaries
 from rulecraft.learn.summaries import Summary
 from rulecraft.model.nodes import Leaf, Node
 from rulecraft.model.questions import Question
@@ -34,20 +35,20 @@ _NO_STATS = no_rows(0)
 
 @frozen(eq=False)
 class Lineage:
-    """For each level above, its number of nodes and the questions of those that were split."""
+    """For each level above: its number of nodes, those that were split, and their questions."""
 
-    levels: tuple[tuple[int, Mapping[int, Question]], ...] = ()
+    levels: tuple[tuple[int, Array, Sequence[Question]], ...] = ()
 
     @property
     def n_ended(self) -> int:
-        return sum(size - len(questions) for size, questions in self.levels)
+        return sum(size - len(questions) for size, _, questions in self.levels)
 
-    def tree(self, slots: Array, schema: Schema) -> Tree:
-        """The tree so far. A leaf's value is its slot, which is -1 above the last level."""
+    def trees(self, slots: Array, schema: Schema) -> list[Tree]:
+        """The trees so far. A leaf's value is its slot, which is -1 above the last level."""
         nodes: list[Node] = [Leaf(_NO_STATS, (slot,)) for slot in slots.tolist()]
-        for size, questions in reversed(self.levels):
-            nodes = branched([Leaf(_NO_STATS, (-1,))] * size, questions, nodes)
-        return trusted_tree(nodes[0], schema)
+        for size, places, questions in reversed(self.levels):
+            nodes = branched([Leaf(_NO_STATS, (-1,))] * size, places, questions, nodes)
+        return [trusted_tree(root, schema) for root in nodes]
 
 
 @frozen(eq=False)
@@ -76,7 +77,7 @@ class DatabaseLevel:
     def opening(self, nodes: Array) -> "DatabaseLevel":
         if not len(nodes):
             return evolve(self, open=nodes)
-        if self.lineage.n_ended + len(self.summary) > MOST_LEAVES:
+        if self.lineage.n_ended + len(self.summary) > MOST_LEAVES * len(self.scanner.parts):
             raise too_large(f"The tree has passed {MOST_LEAVES:,} leaves")
         places, lease = _places(nodes, len(self.summary)), self.lease.pass_on()
         if self.schema.classes and self.cells:
@@ -107,18 +108,17 @@ class DatabaseLevel:
         """Each feature's cells for these nodes, which keep their numbers in the level."""
         answers, scales, held = [], self.totals.scales, 0
         for batch in self._batches(nodes):
-            tree = self.lineage.tree(_places(batch, len(self.summary)), self.schema)
-            route = self.scanner.route(tree, [int(leaf.value[0]) for leaf in tree.leaves])
-            found = self.scanner.cells(route, scales and scales.take(batch))
+            trees = self.lineage.trees(_places(batch, len(self.summary)), self.schema)
+            slots = ([int(leaf.value[0]) for leaf in tree.leaves] for tree in trees)
+            routes = list(map(self.scanner.route, trees, slots))
+            found = self.scanner.cells(routes, scales and scales.take(batch))
             answers.append([each.moved(batch) for each in found])
             _check_cells(held := held + sum(map(len, found)))
         return list(map(joined, zip(*answers, strict=True)))
 
     def _batches(self, nodes: Array) -> list[Array]:
-        """Runs of nodes whose cells fit in one answer. None has more in a column than rows."""
-        widths = np.array([each.missing_bin + 1 for each in self.scanner.features])
-        rows = self.summary.rows[nodes, None]
-        sizes = np.minimum(rows, widths * self.scanner.response.n_labels).sum(axis=1)
+        """Runs of nodes whose cells fit in one answer."""
+        sizes = self.scanner.most_cells(self.summary.rows[nodes])
         _check_cells(sizes.max())
         answers = (sizes.cumsum() - 1) // CELLS_PER_ANSWER
         return np.split(nodes, np.flatnonzero(np.diff(answers)) + 1)
@@ -138,25 +138,17 @@ class DatabaseLevel:
         return np.array_equal(sums.T, [known.rows, known.weights, *bounds])
 
     def candidates(self, allowed: Array | None = None) -> SplitCandidates:
-        summary, nodes = self._as_searched(), np.arange(len(self.open))
+        return self._listed().candidates(self._as_searched(), self.constraints, self.pool, allowed)
 
-        def on_column(j: int) -> SplitCandidates:
-            slots, directions = self.constraints.slots[[j]], self.constraints.directions[[j]]
-            constraints = evolve(
-                self.constraints, slots=np.minimum(slots, 0), directions=directions
-            )
-            own = None if allowed is None else allowed[:, [j]].copy()
-            lists = self.cells[j].lists(len(nodes))
-            if summary.is_numeric:
-                lists = lists._replace(y=lists.y + summary.means.repeat(lists.stops - lists.starts))
-            return find_splits(lists, summary, nodes, constraints, self.pool, allowed=own)
+    def _listed(self) -> CellLists:
+        def bounds(columns: Array, bins: Array, highest: bool) -> Array:
+            found = np.empty(len(bins))
+            for j in set(columns.tolist()):
+                found[columns == j] = self.scanner.features[j].bounds(bins[columns == j], highest)
+            return found
 
-        found = list(map(on_column, range(len(self.cells))))
-        members = np.empty(len(found), dtype=object)
-        for j, each in enumerate(found):
-            members[j] = each.members[0] if len(each.members) else None
-        gains, cuts = np.hstack([s.gains for s in found]), np.hstack([s.cuts for s in found])
-        return SplitCandidates(self.open, gains, found[0].tolerances, cuts, members)
+        centres = self.summary.means[self.open] if self.schema.poisson else 0.0 * self.open
+        return CellLists(as_lists(self.cells, centres), self.open, bounds)
 
     def _as_searched(self) -> Summary:
         """The open nodes. A numeric target is measured from each node's centre, as in its cells."""
@@ -168,50 +160,23 @@ class DatabaseLevel:
         centres = summary.means * self.schema.poisson
         return Summary(sums[:, [WEIGHT, FIRST, SECOND]].copy(), centres, summary.raw)
 
-    def questions(self, splits: Splits) -> list[Question]:
-        asked: dict[int, Question] = {}
-        for j, own, places in self._by_column(splits):
-            members = splits.members[j]
-            own_splits = Splits(
-                places, 0 * places, splits.gains[own], splits.cuts[own], np.atleast_2d(members)
-            )
-            asked.update(zip(own.tolist(), self._questions_on(j, own_splits), strict=True))
-        return [asked[i] for i in range(len(splits))]
-
-    def _questions_on(self, j: int, splits: Splits) -> list[Question]:
-        """The questions of splits that were found in the one list of column `j`."""
-        cells, feature = self.cells[j], self.scanner.features[j]
-        bins = cells.bins
-
-        def values(_: list[int], rows: Array, highest: bool) -> list[float]:
-            return list(feature.bounds(bins[rows // cells.copies], highest).tolist())
-
-        lists = cells.lists(len(self.open))
-        return questions_for(splits, lists, [self.schema.columns[j]], np.zeros(1, int), values)
-
-    def _by_column(self, splits: Splits) -> Iterator[tuple[int, Array, Array]]:
-        """Each column that is split on, its splits, and their nodes' places among the open ones."""
-        for j in np.unique(splits.columns).tolist():
-            own = np.flatnonzero(splits.columns == j)
-            yield j, own, np.searchsorted(self.open, splits.nodes[own])
+    def boundaries(self, splits: Splits) -> Boundaries:
+        return self._listed().boundaries(splits, self.schema.columns, self.constraints.slots)
 
     def divide(self, splits: Splits) -> "DatabaseLevel":
-        firsts, parts = splits.branches.cumsum() - splits.branches, []
-        for j, own, places in self._by_column(splits):
-            cells = self.cells[j]
-            taken, cut, branch = cells.branches(places, splits.cuts[own], splits.members[j])
-            parts.append((firsts[own][cut] + branch, cells.labels[taken], cells.measures[taken]))
-        children, labels, measures = map(np.concatenate, zip(*parts, strict=True))
+        taken, owners, branches = self._listed().branches(splits, self.constraints.slots)
+        children = (splits.branches.cumsum() - splits.branches)[owners] + branches
+        measures = np.concatenate([each.measures for each in self.cells])[taken]
         parents, scales = splits.nodes.repeat(splits.branches), self.totals.scales
         if scales is None:
-            totals = response.class_totals(
-                children, labels, measures, (len(parents), cells.n_labels)
-            )
+            labels = np.concatenate([each.labels for each in self.cells])[taken]
+            shape = len(parents), len(self.schema.classes)
+            totals = response.class_totals(children, labels, measures, shape)
         else:
             sums = response.pooled(children, measures, len(parents))
             totals = response.numeric_totals(sums, scales.centres[parents])
-        questions = dict(zip(splits.nodes.tolist(), self.questions(splits), strict=True))
-        lineage = Lineage((*self.lineage.levels, (len(self.summary), questions)))
+        split = len(self.summary), splits.nodes, self.boundaries(splits).questions()
+        lineage = Lineage((*self.lineage.levels, split))
         parents, lease = np.searchsorted(self.open, parents), self.lease.pass_on()
         return evolve(
             self, totals=totals, lineage=lineage, parents=parents, open=NO_INTS, lease=lease

@@ -103,11 +103,9 @@ class Relation:
     def where(self, test: str) -> "Relation":
         return evolve(self, sql=f"(SELECT * FROM {self.sql} WHERE {test}) AS kept")
 
-    def where_remainder(self, hashed: str, divisor: int, comparison: str) -> "Relation":
-        """The rows whose hash leaves a remainder that passes a comparison, such as "= 0"."""
+    def remainder(self, hashed: str, divisor: int) -> str:
         # Spark would restate a plain filter for each subset of its columns, and run out of memory.
-        remainder = self.engine.once.format(f"{hashed} % {divisor}")
-        return self.where(f"{remainder} {comparison}")
+        return self.engine.once.format(f"{hashed} % {divisor}")
 
     def stacked(self, values: Sequence[str]) -> str:
         """A relation with a row for each of each row's values that is not missing: `j` and `x`."""

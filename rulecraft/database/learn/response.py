@@ -59,14 +59,14 @@ class Response:
     def n_labels(self) -> int:
         return len(self.classes) or 1
 
-    def inputs(self) -> list[str]:
-        """What `terms` needs of a row."""
-        double = self.target.engine.dialect.double
-        inputs = [f"{self._label()} AS label"]
+    def inputs(self) -> dict[str, str]:
+        """What `terms` needs of a row, by name."""
+        inputs = {"label": self._label()}
         if not self.classes:
-            inputs.append(f"{self.target.number} AS y")
+            inputs["y"] = self.target.number
         if self.weights:
-            inputs.append(f"ceil({self.weights.number} / {double(self.spacing)}) AS units")
+            spacing = self.target.engine.dialect.double(self.spacing)
+            inputs["units"] = f"ceil({self.weights.number} / {spacing})"
         return inputs
 
     def _label(self) -> str:
@@ -130,6 +130,9 @@ class Totals:
 
     summary: Summary
     scales: Scales | None
+
+    def take(self, nodes: Array) -> "Totals":
+        return Totals(self.summary.take(nodes), self.scales and self.scales.take(nodes))
 
 
 def class_totals(nodes: Array, labels: Array, measures: Array, shape: Sequence[int]) -> Totals:

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from rulecraft.database.connect.drivers import Record
 from rulecraft.database.learn import response as sums
 from rulecraft.database.learn.bins import BinnedColumn
+from rulecraft.database.learn.engines import Texts
 from rulecraft.database.learn.histograms import Histogram
 from rulecraft.database.learn.relations import Relation, table_changed
 from rulecraft.database.learn.response import Response, Scales, Totals
@@ -18,6 +19,8 @@ from rulecraft.model.nodes import Leaf
 from rulecraft.model.outputs import RuleId
 from rulecraft.model.tree import Tree
 from rulecraft.support.arrays import Array
+
+EVERY_ROW = "TRUE"
 
 
 @frozen(kw_only=True)
@@ -30,11 +33,15 @@ class _Slot(RuleId):
 
 @frozen(eq=False)
 class Scanner:
-    """In its methods, `route` is the SQL for a row's slot: its node's number, or -1 to skip it."""
+    """Sums some `parts` of the rows in one scan. Each part is a test, and they may overlap.
+
+    Each has a *route*: the SQL for a row's slot, which is its node's number or -1 to skip it.
+    """
 
     rows: Relation
     features: tuple[BinnedColumn, ...]
     response: Response
+    parts: tuple[str, ...] = (EVERY_ROW,)
 
     def route(self, tree: Tree, slots: Sequence[int]) -> str:
         """The SQL for the slot of the leaf that a row reaches."""
@@ -47,16 +54,22 @@ class Scanner:
         cases = Cases(dialect, lean, refusals=(), in_forest=True, compact=True)
         return finish(cases.route(tree, _Slot(slots=slot_of)), dialect, False)
 
-    def totals(self, route: str, n_slots: int, scales: Scales | None) -> Totals:
+    def most_cells(self, rows: Array, n_nodes: int = 1) -> Array:
+        """The most cells that each count of rows can fill, when divided among so many nodes."""
+        widths = np.array([each.missing_bin + 1 for each in self.features])
+        sums = n_nodes * self.response.n_labels * widths
+        return np.asarray(np.minimum(rows[:, None], sums).sum(axis=1))
+
+    def totals(self, routes: Texts, n_slots: int, scales: Scales | None) -> Totals:
         """The totals of the rows in each slot."""
-        _, rows = self._routed(route, scales, [])
+        _, rows = self._routed(routes, scales, [])
         keys, measures = self._measured(self._grouped("base", rows), 1, scales)
         slots, labels = np.divmod(keys, self.response.n_labels)
         if scales is None:
             return sums.class_totals(slots, labels, measures, (n_slots, self.response.n_labels))
         return sums.numeric_totals(sums.pooled(slots, measures, n_slots), scales.centres)
 
-    def cells(self, route: str, scales: Scales | None) -> list[Histogram]:
+    def cells(self, routes: Texts, scales: Scales | None) -> list[Histogram]:
         """Each feature's cells, unsorted: a query for ordered columns, and one for categories."""
         ordered = [each for each in self.features if each.column.kind != "category"]
         others = [each for each in self.features if each.column.kind == "category"]
@@ -64,14 +77,14 @@ class Scanner:
         for features, scan in (ordered, self._bins), (others, self._categories):
             if features:
                 width = max(each.missing_bin for each in features) + 1
-                answer = scan(features, width, route, scales)
+                answer = scan(features, width, routes, scales)
                 found |= self._by_feature(answer, features, width, scales)
         return [found[feature] for feature in self.features]
 
     def _bins(
-        self, features: Sequence[BinnedColumn], width: int, route: str, scales: Scales | None
+        self, features: Sequence[BinnedColumn], width: int, routes: Texts, scales: Scales | None
     ) -> list[Record]:
-        carried, rows = self._routed(route, scales, [each.field.number for each in features])
+        carried, rows = self._routed(routes, scales, [each.field.number for each in features])
         values = [f"v{j}" for j in range(len(features))]
         starts = [each.lowest[1:].tolist() for each in features]
         if (counted := self.rows.engine.counted) and self.response.aggregates() == ["count(*)"]:
@@ -80,9 +93,9 @@ class Scanner:
         return self._grouped(f"base * {len(features) * width} + place", f"({binned}) AS binned")
 
     def _categories(
-        self, features: Sequence[BinnedColumn], width: int, route: str, scales: Scales | None
+        self, features: Sequence[BinnedColumn], width: int, routes: Texts, scales: Scales | None
     ) -> list[Record]:
-        carried, rows = self._routed(route, scales, [each.field.text for each in features])
+        carried, rows = self._routed(routes, scales, [each.field.text for each in features])
         pairs = self.rows.engine.stacked([carried], [f"v{j}" for j in range(len(features))], rows)
 
         def keyed(key: int, text: str | None, *aggregates: object) -> Record:
@@ -96,15 +109,26 @@ class Scanner:
         # Rare categories share a key. Sorted, their sums are always added in the same order.
         return sorted(keyed(*row) for row in answer)
 
-    def _routed(self, route: str, scales: Scales | None, values: Sequence[str]) -> tuple[str, str]:
+    def _routed(
+        self, routes: Texts, scales: Scales | None, values: Sequence[str]
+    ) -> tuple[str, str]:
         """Some names, and a relation of the routed rows that has them and the values, as v0 and on.
 
         The names are `base`, which numbers a slot and a class, and the response's terms.
         """
         engine, names = self.rows.engine, [f"v{j}" for j in range(len(values))]
-        inputs = [f"{engine.once.format(route)} AS slot", *self.response.inputs()]
-        inputs += map("{} AS {}".format, values, names)
-        routed = f"SELECT {', '.join(inputs)} FROM {self.rows.sql} {engine.dialect.fence}"
+        slots = [
+            route if test == EVERY_ROW else f"CASE WHEN {test} THEN {route} ELSE -1 END"
+            for test, route in zip(self.parts, routes, strict=True)
+        ]
+        slot_names = [f"slot{i or ''}" for i in range(len(slots))]
+        inputs = self.response.inputs() | dict(zip(names, values, strict=True))
+        selected = inputs | dict(zip(slot_names, map(engine.once.format, slots), strict=True))
+        listed = ", ".join(f"{sql} AS {name}" for name, sql in selected.items())
+        routed = f"SELECT {listed} FROM {self.rows.sql} {engine.dialect.fence}"
+        if len(slots) > 1:
+            stacked = engine.stacked(list(inputs), slot_names, f"({routed}) AS parts")
+            routed = f"SELECT x AS slot, {', '.join(inputs)} FROM ({stacked}) AS each_part"
         terms = {"base": f"CAST(slot AS BIGINT) * {self.response.n_labels} + label"}
         terms |= self.response.terms(scales)
         outputs = ", ".join([*(f"{term} AS {name}" for name, term in terms.items()), *names])

@@ -31,7 +31,7 @@ def _mark(rows: Ints, cut: Any, members: Ints, branch_of: Array, sizes: Ints) ->
         if len(members):
             branch, last = members[run] >> RANK_SHIFT, rank
         elif low == 0:
-            branch, last = 0, rows[cut.size - 1] >> RANK_SHIFT
+            branch, last = 0, rows[cut.count - 1] >> RANK_SHIFT
         elif rank < MISSING_RANK:
             branch, last = 1, MISSING_RANK - 1
         else:
@@ -45,7 +45,15 @@ def _mark(rows: Ints, cut: Any, members: Ints, branch_of: Array, sizes: Ints) ->
 
 
 @step
-def _reorder(rows: Ints, starts: Ints, branch_of: Array, spare: Ints) -> None:
+def place_children(start: int, starts: Ints, stops: Ints) -> None:
+    """Lay out a parent's children from its start, given their sizes in `stops`."""
+    for branch in range(len(starts)):
+        starts[branch] = stops[branch - 1] if branch else start
+        stops[branch] += starts[branch]
+
+
+@step
+def reorder(rows: Ints, starts: Ints, branch_of: Array, spare: Ints) -> None:
     """Put a parent's rows in the order of its children, which begin at `starts`, stably."""
     kept = moved = at(0)
     if len(starts) == 2:
@@ -84,20 +92,18 @@ def divide(
         firsts, lasts = lists.starts[first:last], lists.stops[first:last]
         listed = members[slot, start:stop] if slot >= 0 else firsts[:0]
         _mark(lists.entries[columns[i], start:stop], cuts[i], listed, parents.branch_of, lasts)
-        for branch in range(len(firsts)):
-            firsts[branch] = lasts[branch - 1] if branch else start
-            lasts[branch] += firsts[branch]
-        _reorder(lists.entries[0, start:stop], firsts, parents.branch_of, spare)
+        place_children(start, firsts, lasts)
+        reorder(lists.entries[0, start:stop], firsts, parents.branch_of, spare)
 
 
 @kernel
 def partition(lists: Lists, parents: Parents, wanted: Ints, chunk: Chunk, spare: Ints) -> None:
-    """Reorder a chunk of the wanted parents in the lists after the first."""
+    """Reorder a chunk of the wanted parents."""
     for i in wanted[chunk.first_node : chunk.last_node]:
         firsts = lists.starts[parents.families[i] : parents.families[i + 1]]
-        for column in range(1 + chunk.first_column, 1 + chunk.last_column):
+        for column in range(chunk.first_column, chunk.last_column):
             rows = lists.entries[column, parents.starts[i] : parents.stops[i]]
-            _reorder(rows, firsts, parents.branch_of, spare)
+            reorder(rows, firsts, parents.branch_of, spare)
 
 
 @kernel

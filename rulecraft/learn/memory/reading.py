@@ -53,7 +53,9 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
     taken = [column_name(target), column_name(settings.weights)]
     names = feature_names([name for name in table.names if name not in _ADDED], taken, settings)
     as_categories = set(listed(settings.categorical))
-    features = [read_feature(table, name, name in as_categories) for name in names]
+    features = table.each(
+        lambda name: read_feature(table, name, name in as_categories), names, settings.threads
+    )
     roles = {role: per_row(table, name, role, None) for role, name in holding_out.items()}
     if weights is not None and not weights.all():
         kept = weights > 0

@@ -1,7 +1,7 @@
 """Training rows held in memory."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from attrs import evolve, frozen
@@ -9,9 +9,12 @@ from attrs import evolve, frozen
 from rulecraft.data.table import Series, Table
 from rulecraft.data.targets import Target
 from rulecraft.learn.cases import copies, later_spans
+from rulecraft.learn.grow import Level
+from rulecraft.learn.memory.counted_levels import CountedLevel, most_bins
+from rulecraft.learn.memory.counting import binned
 from rulecraft.learn.memory.levels import RowLevel, Workspace
 from rulecraft.learn.memory.sorting import sorted_lists
-from rulecraft.learn.split.buffers import Lists
+from rulecraft.learn.split.buffers import ROW_SHIFT, Lists
 from rulecraft.learn.split.constraints import Constraints
 from rulecraft.learn.summaries import group_stats, on_grid
 from rulecraft.model.schema import Column, Schema
@@ -44,7 +47,7 @@ class MemorySource:
     groups: Ints | None = None
     times: Array | None = None
 
-    copies_rows = is_concurrent = True
+    copies_rows = True
 
     @property
     def weight(self) -> float:
@@ -58,14 +61,36 @@ class MemorySource:
     def heaviest(self) -> float:
         return 1.0 if self.weights is None or self.weights_are_counts else float(self.weights.max())
 
-    def root(self, constraints: Constraints, pool: Pool) -> RowLevel:
-        n_classes, values = len(self.schema.classes), self.target.values
-        entries = sorted_lists(self.searched, self.rows, values if n_classes else None, pool)
-        branch_of = np.empty(self.n_rows, np.uint8 if constraints.most_branches < 256 else np.int32)
-        space = Workspace(self.schema, self.searched, self.rows, constraints, pool, branch_of)
-        y = NO_FLOATS if n_classes else np.array(values)
-        lists = Lists(entries, np.array([0]), np.array([self.n_rows]), y, on_grid(self.weights))
+    def root(self, constraints: Constraints, pool: Pool) -> Level:
+        n_rows, n_classes = self.n_rows, len(self.schema.classes)
+        # Gain ratio counts a column's possible thresholds by rows.
+        most = not constraints.loss.by_ratio and most_bins(n_rows, len(self.searched), n_classes)
+        if not (bins := most and binned(self.searched, self.rows, most, pool)):
+            return self.sorted_root(constraints, pool)
+        entries = np.arange(0, n_rows << ROW_SHIFT, 1 << ROW_SHIFT)
+        if n_classes:
+            entries |= self.target.values
+        lists, space = self._holding(entries[None], constraints, pool)
+        return CountedLevel(lists, space.summary(lists), space, bins, partial(self._sorted, pool))
+
+    def sorted_root(self, constraints: Constraints, pool: Pool) -> RowLevel:
+        """A root whose rows can be copied."""
+        lists, space = self._holding(self._sorted(pool), constraints, pool)
         return RowLevel(lists, space.summary(lists), space)
+
+    def _sorted(self, pool: Pool) -> Ints:
+        labels = self.target.values if self.schema.classes else None
+        return sorted_lists(self.searched, self.rows, labels, pool)
+
+    def _holding(
+        self, entries: Ints, constraints: Constraints, pool: Pool
+    ) -> tuple[Lists, Workspace]:
+        branch_of = np.empty(self.n_rows, np.uint8 if constraints.most_branches < 256 else np.int32)
+        y = NO_FLOATS if self.schema.classes else np.array(self.target.values)
+        return (
+            Lists(entries, np.array([0]), np.array([self.n_rows]), y, on_grid(self.weights)),
+            Workspace(self.schema, self.searched, self.rows, constraints, pool, branch_of),
+        )
 
     def subset(self, rows: Ints) -> "MemorySource":
         """These observations."""

@@ -77,7 +77,8 @@ def _sizes(sizes: Iterable[int] | None, most: int | None, n_rows: int) -> Sequen
 
 def _figures(training: Training, held_out: Source) -> Floats:
     """For each shrinkage: the loss, that of a constant, the right labels and the weight."""
-    fold = Fold.of(training, lookahead_tree(training) or greedy_tree(training), held_out)
+    tree = lookahead_tree(training) or greedy_tree(training)
+    fold = Fold.of(training, tree, held_out.leaf_stats(tree))
     arrays, schema = fold.path.arrays, training.source.schema
     squared = LOSSES["entropy" if schema.classes else "variance"]
     losses = fold.losses(np.array([-np.inf, np.inf]), squared)

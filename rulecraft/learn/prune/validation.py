@@ -17,7 +17,8 @@ from rulecraft.learn.prune.path import PruningPath, path_for
 from rulecraft.learn.prune.shrinkage import shrunk_values
 from rulecraft.learn.search.greedy import greedy_tree
 from rulecraft.learn.summaries import Summary
-from rulecraft.learn.training import Source, Training
+from rulecraft.learn.training import SharesScans, Source, Training
+from rulecraft.model.stats import Stats
 from rulecraft.model.tree import Tree
 from rulecraft.support.arrays import Floats, Ints
 from rulecraft.support.threads import ALONE, Pool
@@ -61,9 +62,9 @@ class Fold:
     truth: Summary
 
     @staticmethod
-    def of(training: Training, tree: Tree, held_out: Source) -> "Fold":
+    def of(training: Training, tree: Tree, held_out: Sequence[Stats]) -> "Fold":
         path = path_for(tree, training.constraints)
-        return Fold(training, path, path.arrays.at_every_node(held_out.leaf_stats(tree)))
+        return Fold(training, path, path.arrays.at_every_node(held_out))
 
     def values(self) -> Iterator[Floats]:
         """The nodes' values under each shrinkage."""
@@ -83,12 +84,25 @@ class Fold:
 
 def cross_validate(training: Training) -> Size:
     """The size and shrinkage that do best on held-out rows. The folds grow greedy trees."""
+    most = training.settings.max_leaves or int(np.clip(training.n_observations // 20, 64, 1024))
+    training, source = evolve(training, max_leaves=most), training.source
+    if isinstance(source, SharesScans):
+        training.settings.report(0, progress_steps(training))
+        whole, grown = source.grow_together(training, list(_all_folds(training)))
+        folds = [Fold.of(training, tree, held_out) for tree, held_out in grown]
+    else:
+        folds, most = _greedy_folds(training, most)
+        whole = greedy_tree(evolve(training, max_leaves=most))
+    return _best_size(training, path_for(whole, training.constraints), folds, most)
+
+
+def _greedy_folds(training: Training, most: int) -> tuple[list[Fold], int]:
+    """The folds, and the limit on leaves that the first of them set for the others."""
     settings, steps = training.settings, progress_steps(training)
-    most = settings.max_leaves or int(np.clip(training.n_observations // 20, 64, 1024))
 
     def greedy_fold(pair: tuple[Source, Source], pool: Pool = ALONE) -> Fold:
         own = evolve(training, source=pair[0], max_leaves=most, pool=pool)
-        return Fold.of(own, greedy_tree(own), pair[1])
+        return Fold.of(own, tree := greedy_tree(own), pair[1].leaf_stats(tree))
 
     pairs = deal_folds(training)
     folds = [greedy_fold(pair, training.pool) for pair in islice(pairs, 1)]
@@ -96,12 +110,9 @@ def cross_validate(training: Training) -> Size:
     if folds:
         suggested = _best_size(training, folds[0].path, folds, most).n_leaves
         most = min(most, max(_HEADROOM * suggested, _LEAST_GROWN))
-    folds += (training.pool if training.source.is_concurrent else ALONE).map(
-        greedy_fold, list(pairs)
-    )
+    folds += training.pool.map(greedy_fold, list(pairs))
     settings.report(steps - 1, steps)
-    whole = greedy_tree(evolve(training, max_leaves=most))
-    return _best_size(training, path_for(whole, training.constraints), folds, most)
+    return folds, most
 
 
 def fold_count(training: Training) -> int:
@@ -128,8 +139,11 @@ def dealt(deal: Callable[[int, int], Iterable[T]], seed: int, count: int) -> Ite
 
 def deal_folds(training: Training) -> Iterator[tuple[Source, Source]]:
     """The training rows and the held-out rows of each fold."""
-    wanted = dealt(training.source.folds, training.settings.seed, fold_count(training))
-    return ((kept, held_out) for kept, held_out in wanted if kept.n_rows and held_out.n_rows)
+    return (pair for pair in _all_folds(training) if pair[0].n_rows and pair[1].n_rows)
+
+
+def _all_folds(training: Training) -> Iterator[tuple[Source, Source]]:
+    return dealt(training.source.folds, training.settings.seed, fold_count(training))
 
 
 def _shrinkages(training: Training) -> Sequence[float]:

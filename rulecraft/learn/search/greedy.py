@@ -1,5 +1,7 @@
 """Greedy trees: each node takes its own best split."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from attrs import frozen
 
@@ -10,6 +12,7 @@ from rulecraft.learn.split.finder import SplitCandidates, Splits
 from rulecraft.learn.summaries import Summary
 from rulecraft.learn.training import Training
 from rulecraft.learn.tree_arrays import TreeArrays
+from rulecraft.model.nodes import Node
 from rulecraft.model.tree import Tree, trusted_tree
 from rulecraft.support.arrays import Floats, Ints, Mask
 
@@ -26,7 +29,7 @@ class ColumnSample:
     seed: int
 
     def columns(self, n_nodes: int, depth: int) -> Mask:
-        keys = np.random.default_rng([self.seed, depth]).random((n_nodes, self.n_columns))
+        keys = np.random.default_rng([self.seed, depth]).random((n_nodes, self.n_columns), "f")
         return np.asarray(keys <= np.sort(keys, axis=1)[:, self.count - 1, None])
 
 
@@ -35,18 +38,23 @@ def greedy_tree(training: Training) -> Tree:
     return greedy_trees(training, training.root())[0]
 
 
-def greedy_trees(
-    training: Training, roots: Level, sample: ColumnSample | None = None
-) -> list[Tree]:
-    """`greedy_tree` for each of several roots at once."""
-    constraints, limits = training.constraints, training.leaf_limits(roots.summary.rows)
-    greedy = Greedy(constraints, sample)
-    search: Search = greedy if limits is None else BestFirst(greedy, limits)
-    grown = grow(roots, search, constraints, AsNodes())
-    trees = [trusted_tree(root, training.source.schema) for root in grown]
+def greedy_trees(training: Training, roots: Level) -> list[Tree]:
+    search = greedy_search(training, roots)
+    return within_limits(training, grow(roots, search, training.constraints, AsNodes()))
+
+
+def greedy_search(training: Training, roots: Level, sample: ColumnSample | None = None) -> Search:
+    greedy, limits = Greedy(training.constraints, sample), training.leaf_limits(roots.summary.rows)
+    return greedy if limits is None else BestFirst(greedy, limits)
+
+
+def within_limits(training: Training, roots: Sequence[Node]) -> list[Tree]:
+    """The trees, less any splits that better ones, found deeper down, have put out of reach."""
+    constraints = training.constraints
+    limits = training.leaf_limits(np.array([root.stats.rows for root in roots]))
+    trees = [trusted_tree(root, training.source.schema) for root in roots]
 
     def trimmed(tree: Tree, limit: Ints) -> Tree:
-        """Without the splits that better ones, found deeper down, have put out of reach."""
         arrays = TreeArrays.of(tree)
         taken = best_first(arrays.branches, constraints.net_gains(arrays), limit)
         return trusted_tree(arrays.rebuilt(taken).root, tree.schema)

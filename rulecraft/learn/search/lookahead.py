@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 
 from rulecraft.learn.grow import AsNodes, Level, Search, grow
 from rulecraft.learn.memory.levels import RowLevel
+from rulecraft.learn.memory.source import MemorySource
 from rulecraft.learn.search import proposals as propose
 from rulecraft.learn.search.budgets import SearchBudget, budget_for
 from rulecraft.learn.search.greedy import Greedy, best_splits
@@ -26,6 +27,8 @@ from rulecraft.support.arrays import Floats, Ints
 
 # A rollout must beat the best so far by this share of its node's cost, so that greedy wins ties.
 _TIE = 1e-9
+# Past this many classes, the work on a cell grows with their number.
+_FEW_CLASSES = 16
 
 
 def lookahead_tree(training: Training, alpha: float = 0.0) -> Tree | None:
@@ -38,12 +41,11 @@ def lookahead_tree(training: Training, alpha: float = 0.0) -> Tree | None:
         return None
     limits = training.leaf_limits(np.array([source.n_rows]))
     size = source.n_rows, len(source.schema.columns), None if limits is None else int(limits[0])
-    budget = budget_for(
-        training.settings.search, *size, constraints.max_depth, training.loss.slowness
-    )
+    slowness = training.loss.slowness * max(1, len(source.schema.classes) / _FEW_CLASSES)
+    budget = budget_for(training.settings.search, *size, constraints.max_depth, slowness)
     if budget is None:
         return None
-    root = training.root()
+    root = cast(MemorySource, source).sorted_root(constraints, training.pool)
     search = Lookahead(constraints, budget, limits, alpha * root.summary.weights[0])
     return trusted_tree(grow(root, search, constraints, AsNodes())[0], source.schema)
 

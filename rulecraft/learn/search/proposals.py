@@ -52,7 +52,7 @@ def beside(level: RowLevel, cuts: Ints, reach: float) -> Ints:
 
 def exactly_these(level: RowLevel, splits: Splits) -> Ints:
     """These very cuts. Ranks hold in every copy of the rows, so any node can try them."""
-    lasts = level.lists.starts[splits.nodes] + splits.cuts["size"] - 1
+    lasts = level.lists.starts[splits.nodes] + splits.cuts["count"] - 1
     ranks = level.lists.entries[splits.columns, lasts] >> RANK_SHIFT
     return _windowed(level, anywhere(splits.nodes, splits.columns), ranks, ranks)
 

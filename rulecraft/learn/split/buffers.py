@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulecraft.support.arrays import Array, Floats, Ints, Mask
+from rulecraft.support.arrays import Array, Floats, Ints, Mask, record
 
 # The widths of an entry's fields allow for the limits on classes and rows.
 ROW_SHIFT = 10
@@ -28,16 +28,18 @@ C45_MOST_ROWS = 25
 
 # Columns that share one stack of blocks.
 COLUMN_GROUP = 32
+# Over more rows than this, rounding errors in a running sum could pass the tolerance for a tie.
+MOST_SWEPT = 2**14
 
-# The best split of one node on one column. `size` counts the rows up to an ordered cut, or the
+# The best split of one node on one column. `count` is of the rows up to an ordered cut, or the
 # categories listed in `Found.members`. Gain ratio needs the last two: the number of possible
 # thresholds, and the cost of the branches' sizes.
-_CUT_COUNTS = ("size", "branches", "missing", "heaviest", "choices")
-CUT = np.dtype([*((name, np.int32) for name in _CUT_COUNTS), ("information", float)], align=True)
+_CUT_COUNTS = ("count", "branches", "missing", "heaviest", "choices")
+CUT = record(**dict.fromkeys(_CUT_COUNTS, np.int32), information=float)
 # Rows `low` to `high` of a column, within which no cut can cost less than `bound`.
-BLOCK = np.dtype([("column", int), ("low", int), ("high", int), ("bound", float)])
+BLOCK = record(column=int, low=int, high=int, bound=float)
 # The rows of one category.
-RUN = np.dtype([("entry", int), ("weight", float), ("key", float), ("order", int), ("branch", int)])
+RUN = record(entry=int, weight=float, key=float, order=int, branch=int)
 
 
 class Lists(NamedTuple):
@@ -82,8 +84,6 @@ class OpenNode(NamedTuple):
 
 
 class Scoring(NamedTuple):
-    """`pair` has two items if there are two classes, so that numba compiles for that width."""
-
     criterion: int
     is_numeric: bool
     least_weight: float
@@ -92,7 +92,6 @@ class Scoring(NamedTuple):
     every_column: bool  # find each column's best split, not only the node's
     slots: Ints  # a column's row in `Found.members`; -1 if its values are ordered
     directions: Ints  # 1 if the answer may only rise with the column, -1 if only fall
-    pair: tuple[int, ...]
 
 
 class Found(NamedTuple):
@@ -115,6 +114,8 @@ class Scratch(NamedTuple):
     runs: Array
     missing: Floats  # a tally for each column of a group
     left: Floats
+    running: Floats
+    costs: Floats  # of each cut in a block that is swept
     nothing: Floats  # the tally of no rows
     callback: Callback | None
 
@@ -128,4 +129,5 @@ class Scratch(NamedTuple):
         tallies, missing = (
             np.empty((n, width)) for n in (max(n_blocks, 2 * len(runs)), COLUMN_GROUP)
         )
-        return Scratch(tallies, blocks, runs, missing, np.empty(width), np.zeros(width), callback)
+        (left, running, nothing), costs = np.zeros((3, width)), np.empty(min(n_rows, MOST_SWEPT))
+        return Scratch(tallies, blocks, runs, missing, left, running, costs, nothing, callback)

@@ -208,6 +208,11 @@ def _search_categories(
         add_tally(sums[runs[i].branch], work.tallies[i], 1.0)
         row = runs[i].entry & ((1 << RANK_SHIFT) - 1)
         members[start + i] = runs[i].branch << RANK_SHIFT | row
+    if scoring.is_numeric:
+        # Where a row stands for many, the spread among them is in the node's total alone.
+        sums[0, 2] = total[2]
+        for branch in range(1, branches):
+            sums[0, 2] -= sums[branch, 2]
     cost, most, whole, information = node.penalty * (count - 2), 0.0, 0.0, 0.0
     for branch in range(branches):
         own, _, weight, _ = sides(
@@ -224,7 +229,7 @@ def _search_categories(
             most, cut.heaviest = weight, branch
     has_missing = runs[count - 1].entry >> RANK_SHIFT == buffers.MISSING_RANK
     cut.missing = runs[count - 1].branch if has_missing else cut.heaviest
-    cut.size, cut.branches, cut.information = count, branches, information + n_log_n(whole)
+    cut.count, cut.branches, cut.information = count, branches, information + n_log_n(whole)
     node.costs[column], node.lowest[0] = cost, min(cost, node.lowest[0])
 
 

@@ -53,7 +53,6 @@ class Constraints:
             self.loss.by_ratio,
             self.slots,
             self.directions,
-            pair=(),
         )
 
     def splittable(self, summary: Summary, depth: int) -> Ints:

@@ -92,7 +92,7 @@ def find_splits(
     found.costs[:] = found.lowest[:] = np.inf
     limits = _ANY_COLUMN if allowed is None else allowed, _ANY_RANK if windows is None else windows
     level = Nodes(nodes, summary.tallies, tolerances, summary.means, penalties, *limits)
-    scoring = constraints.scoring._replace(pair=(0, 1)) if width == 2 else constraints.scoring
+    scoring = constraints.scoring
 
     def search_chunk(chunk: Chunk) -> None:
         with constraints.loss.callback(width) as callback:

@@ -14,11 +14,10 @@ from numpy import uint64 as at  # an unsigned index spares numba's test for a ne
 from rulecraft.learn.split import buffers
 from rulecraft.learn.split.buffers import RANK_SHIFT, Code, Lists, OpenNode, Scoring, Scratch
 from rulecraft.learn.split.chunks import Chunk
-from rulecraft.learn.split.tallies import N_LOG_N, add_rows, copy_tally, n_log_n, sides
+from rulecraft.learn.split.sweeps import is_hopeless
+from rulecraft.learn.split.tallies import add_rows, copy_tally, n_log_n, sides
 from rulecraft.support.arrays import Ints
 from rulecraft.support.compiling import kernel, step
-
-_SHORT_BLOCK = 256
 
 
 @step
@@ -63,35 +62,9 @@ def open_node(lists: Lists, nodes: buffers.Nodes, found: buffers.Found, i: int) 
 def _could_win(block: Any, node: OpenNode, scoring: Scoring) -> bool:
     if not scoring.every_column and block.bound > node.lowest[0] + 2 * node.tolerance:
         return False
-    earlier = block.low - node.start < node.cuts[at(block.column)].size
+    earlier = block.low - node.start < node.cuts[at(block.column)].count
     margin = node.tolerance if earlier else -node.tolerance
     return bool(block.bound < node.costs[at(block.column)] + margin)
-
-
-@step
-def _is_hopeless(lists: Lists, node: OpenNode, scoring: Scoring, work: Scratch, block: Any) -> bool:
-    """Whether no cut in a short block can win, in the commonest case: plain counts of two classes.
-
-    There, looking every cut's entropy up without a branch is quicker than bounding any.
-    """
-    entries, size = lists.entries[at(block.column)], node.stop - node.start
-    plain = (
-        scoring.criterion == Code.ENTROPY and not len(lists.weights) and not scoring.every_column
-    )
-    if not (len(scoring.pair) and plain and block.high - block.low <= _SHORT_BLOCK):
-        return False
-    if size >= len(N_LOG_N) or entries[at(node.stop - 1)] >> RANK_SHIFT == buffers.MISSING_RANK:
-        return False
-    ones, all_ones, least, table = int(work.left[1]), int(node.total[1]), np.inf, N_LOG_N
-    for n in range(block.low - node.start + 1, block.high - node.start + 1):
-        ones += entries[at(node.start + n - 1)] & 1
-        inside = table[at(n)] - table[at(ones)] - table[at(n - ones)]
-        rest, others = size - n, all_ones - ones
-        least = min(least, inside + table[at(rest)] - table[at(others)] - table[at(rest - others)])
-    if least <= node.lowest[0] + 2 * node.tolerance:
-        return False
-    node.costs[at(block.column)] = min(least, node.costs[at(block.column)])
-    return True
 
 
 @step
@@ -126,7 +99,7 @@ def _scan(
     least_rank, most_rank, centre = node.least_rank, node.most_rank, node.centre
     entries, cut, criterion = lists.entries[column], node.cuts[column], scoring.criterion
     left, missing = work.left, work.missing[column % at(buffers.COLUMN_GROUP)]
-    width = len(scoring.pair) or len(total)
+    width = len(total)
     has_missing = entries[at(stop - 1)] >> RANK_SHIFT == buffers.MISSING_RANK
     # A user's impurity may break the bound, so with one every cut is tried.
     size = 1 if criterion == Code.CUSTOM else max(1, int(0.7 * math.sqrt(high - low)))
@@ -158,7 +131,7 @@ def _scan(
                 bound, before = before + outside, inside
             cost = inside + outside
             if (
-                not cost < best + (tolerance if end - start < cut.size else -tolerance)
+                not cost < best + (tolerance if end - start < cut.count else -tolerance)
                 or end == stop
             ):
                 continue
@@ -174,7 +147,7 @@ def _scan(
                 if scoring.directions[column] * (part / weight - (total[1] - part) / rest) > 0:
                     continue
             best = node.costs[column] = cost
-            cut.size, cut.branches, cut.heaviest = end - start, 2, rest > weight
+            cut.count, cut.branches, cut.heaviest = end - start, 2, rest > weight
             cut.missing = 1 - missing_left if has_missing else cut.heaviest
             node.lowest[0] = min(cost, node.lowest[0])
             if scoring.every_column:
@@ -193,7 +166,7 @@ def _open_column(
 ) -> None:
     """Make a column's rows with a value into a block, and sum those without one."""
     entries, missing = lists.entries[at(column)], work.missing[at(column % buffers.COLUMN_GROUP)]
-    low, high, width = node.start, node.stop, len(scoring.pair) or len(missing)
+    low, high, width = node.start, node.stop, len(missing)
     if entries[at(high - 1)] >> RANK_SHIFT == buffers.MISSING_RANK:
         while high > low and entries[at(high - 1)] >> RANK_SHIFT == buffers.MISSING_RANK:
             high -= 1
@@ -233,15 +206,13 @@ def search_ordered(
                 stacked -= 1
                 if not _could_win(work.blocks[at(stacked)], node, scoring):
                     continue
-                copy_tally(
-                    work.left, work.tallies[at(stacked)], len(scoring.pair) or len(work.left)
-                )
+                copy_tally(work.left, work.tallies[at(stacked)], len(work.left))
             else:
                 column += 1
                 if scoring.slots[at(column - 1)] >= 0 or not is_allowed(nodes, i, column - 1):
                     continue
                 _open_column(lists, node, scoring, work, column - 1, work.blocks[at(stacked)])
-            if _is_hopeless(lists, node, scoring, work, work.blocks[at(stacked)]):
+            if is_hopeless(lists, node, scoring, work, work.blocks[at(stacked)]):
                 continue
             scanned = at(work.blocks[at(stacked)].column)
             stacked = _scan(lists, node, scoring, work, work.blocks[at(stacked)], stacked)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
 
 from rulecraft.learn.split.buffers import CLASS_MASK, ROW_MASK, ROW_SHIFT, Callback, Code, Lists
+from rulecraft.learn.split.chunks import Chunk
 from rulecraft.support.arrays import Floats, Ints
 from rulecraft.support.compiling import brief, kernel, step
 
@@ -116,14 +117,19 @@ def measure(tallies: Floats, means: Floats, criterion: int, nothing: Floats, cos
 
 
 @step
+def row_weight(weights: Floats, entry: int) -> float:
+    return float(weights[at(entry >> ROW_SHIFT & ROW_MASK)]) if len(weights) else 1.0
+
+
+@step
 def add_rows(
     lists: Lists, entries: Ints, low: int, high: int, centre: float, tally: Floats, width: int
 ) -> None:
     if width == 3 and len(lists.y):
         weight = first = second = 0.0
         for i in range(low, high):
-            row = at(entries[at(i)] >> ROW_SHIFT & ROW_MASK)
-            share, offset = lists.weights[row] if len(lists.weights) else 1.0, lists.y[row] - centre
+            share = row_weight(lists.weights, entries[at(i)])
+            offset = lists.y[at(entries[at(i)] >> ROW_SHIFT & ROW_MASK)] - centre
             weight, first = weight + share, first + share * offset
             second += share * offset * offset
         tally[0], tally[1], tally[2] = tally[0] + weight, tally[1] + first, tally[2] + second
@@ -132,12 +138,15 @@ def add_rows(
         for i in range(low, high):
             ones += entries[at(i)] & 1
         tally[0], tally[1] = tally[0] + (high - low - ones), tally[1] + ones
+    elif width == 2:
+        weight = first = 0.0
+        for i in range(low, high):
+            share = row_weight(lists.weights, entries[at(i)])
+            weight, first = weight + share, first + share * (entries[at(i)] & 1)
+        tally[0], tally[1] = tally[0] + (weight - first), tally[1] + first
     else:
         for i in range(low, high):
-            row = at(entries[at(i)] >> ROW_SHIFT & ROW_MASK)
-            tally[at(entries[at(i)] & CLASS_MASK)] += (
-                lists.weights[row] if len(lists.weights) else 1.0
-            )
+            tally[at(entries[at(i)] & CLASS_MASK)] += row_weight(lists.weights, entries[at(i)])
 
 
 @step
@@ -155,33 +164,24 @@ def add_tally(target: Floats, source: Floats, times: float) -> None:
 @kernel
 def count_classes(lists: Lists, counts: Floats) -> None:
     """Add each node's weight of each class to `counts`. Sums of weights on a grid are exact."""
-    entries, starts, stops, _, weights = lists
-    for node in range(len(starts)):
-        rows = entries[0, starts[node] : stops[node]]
-        if counts.shape[1] == 2 and not len(weights):
-            ones = 0
-            for i in range(len(rows)):
-                ones += rows[at(i)] & 1
-            counts[node, 0], counts[node, 1] = len(rows) - ones, ones
-            continue
-        for entry in rows:
-            weight = weights[at(entry >> ROW_SHIFT & ROW_MASK)] if len(weights) else 1.0
-            counts[node, at(entry & CLASS_MASK)] += weight
+    for node in range(len(counts)):
+        low, high = lists.starts[node], lists.stops[node]
+        add_rows(lists, lists.entries[0], low, high, 0.0, counts[node], counts.shape[1])
 
 
 @kernel
-def sum_moments(lists: Lists, tallies: Floats, means: Floats) -> None:
+def sum_moments(lists: Lists, chunk: Chunk, tallies: Floats, means: Floats) -> None:
     """Set each node's mean, and its tally measured from that mean.
 
     Terms are scaled by a power of two and added as integers, which is exact in any order.
     """
     entries, starts, stops, y, weights = lists
-    for node in range(len(starts)):
+    for node in range(chunk.first_node, chunk.last_node):
         rows = entries[0, starts[node] : stops[node]]
         weight, low, high = 0.0, math.inf, -math.inf
         for entry in rows:
             row = at(entry >> ROW_SHIFT & ROW_MASK)
-            weight += weights[row] if len(weights) else 1.0
+            weight += row_weight(weights, entry)
             low, high = min(low, y[row]), max(high, y[row])
         tallies[node, 0], means[node] = weight, low if len(rows) else 0.0
         if not low < high:
@@ -194,7 +194,7 @@ def sum_moments(lists: Lists, tallies: Floats, means: Floats) -> None:
             for entry in rows:
                 row = at(entry >> ROW_SHIFT & ROW_MASK)
                 offset = (y[row] - centre) * per_span
-                term = (weights[row] if len(weights) else 1.0) * per_weight * offset
+                term = row_weight(weights, entry) * per_weight * offset
                 first, second = first + int(term), second + int(term * offset)
             tallies[node, 1] = first / per_weight / per_span
             tallies[node, 2] = second / per_weight / per_span / per_span

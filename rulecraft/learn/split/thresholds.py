@@ -2,10 +2,10 @@
 
 import math
 import sys
-from collections.abc import Sequence
 from datetime import MAXYEAR, date
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rulecraft.model.schema import Kind, instant_at, microseconds
 from rulecraft.support.arrays import Floats
@@ -19,18 +19,18 @@ _DAY = 86_400 * _SECOND
 _TIME_STEPS = (_DAY, 3_600 * _SECOND, 60 * _SECOND, *(10**power for power in range(6, -1, -1)))
 
 
-def numbers_between(below: Sequence[float], above: Sequence[float]) -> list[float]:
+def numbers_between(below: ArrayLike, above: ArrayLike) -> list[float]:
     """For each gap, the shortest decimal in its middle half, or `below` where there is no room.
 
     >>> numbers_between([2, 1.3, 7], [3, 1.5, 12])
     [2.5, 1.4, 10.0]
     """
-    ends = np.array([below, above, below], dtype=np.float64)
-    _fill_between(ends[0], ends[1], ends[2])
-    return [
-        near if 1e-7 < abs(near) < 1e22 else _tidied(near, float(below[i]), float(above[i]))
-        for i, near in enumerate(ends[2].tolist())
-    ]
+    low, high, near = np.array([below, above, below], dtype=np.float64)
+    _fill_between(low, high, near)
+    sizes = np.abs(near)
+    for i in ((sizes <= 1e-7) | (sizes >= 1e22)).nonzero()[0].tolist():
+        near[i] = _tidied(near[i], low[i], high[i])
+    return list(near.tolist())
 
 
 @step
