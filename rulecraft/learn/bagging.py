@@ -56,6 +56,7 @@ def bag(data: object, target: object, settings: ForestSettings) -> Forest:
         )
     with prepared(as_table(data), target, settings) as training:
         note_contrary_columns(training)
+        # Each tree knows only its own sample, so the count of all the rows is recorded here.
         return after(Operation("bag", rows=training.source.n_rows), _forest(training, settings))
 
 

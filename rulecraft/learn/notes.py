@@ -6,6 +6,7 @@ from attrs import evolve
 from rulecraft.errors import warn
 from rulecraft.learn.settings import CardSettings
 from rulecraft.learn.training import Training
+from rulecraft.model.nodes import Split, leaves
 from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.text import show_value
 from rulecraft.model.tree import Tree
@@ -19,7 +20,7 @@ _BEYOND_CHANCE = 10.0
 def note_if_trivial(training: Training, tree: Tree) -> None:
     """Say why a tree has one rule, or one label for all its rules, and what to do next."""
     settings = training.settings
-    if tree.n_leaves > 1:
+    if isinstance(tree.root, Split):
         _note_if_one_label(tree)
     elif not training.loss.cost(tree.root.stats) > 0:
         warn("The tree is one rule, since the target has only one value. Check the rows.")
@@ -48,7 +49,7 @@ def _why_one_rule(training: Training) -> str:
 
 
 def _note_if_one_label(tree: Tree) -> None:
-    labels = (tree.prediction(leaf) for leaf in tree.leaves)
+    labels = map(tree.prediction, leaves(tree.root))
     first = next(labels)
     if not tree.classes or any(label != first for label in labels):
         return

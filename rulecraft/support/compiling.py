@@ -1,6 +1,6 @@
 """The one way that rulecraft compiles a loop, and what keeps the wait for that short.
 
-Three classes here extend numba's own. Each only saves time: results are the same without it.
+The classes here extend numba's own. Each only saves time: results are the same without it.
 """
 
 import re
@@ -33,9 +33,8 @@ def kernel(function: F, *, nogil: bool = True, may_run_long: bool = False) -> F:
 
     `may_run_long` says that small arrays do not mean little work.
     """
-    compiled = (CPUDispatcher if may_run_long else _Kernel)(
-        function, {}, _OPTIONS | {"nogil": nogil}
-    )
+    kind = CPUDispatcher if may_run_long else _Kernel
+    compiled = kind(function, {}, _OPTIONS | {"nogil": nogil})
     with suppress(RuntimeError, OSError):  # no folder is writable, or the source is in an archive
         compiled._cache = _Cache(function)
     return cast(F, compiled)
@@ -46,9 +45,9 @@ def brief(function: F) -> F:
     return kernel(function, nogil=False)
 
 
-def step(function: F, *, inline: bool = True) -> F:
+def step(function: F) -> F:
     """A part of a kernel, which becomes machine code only inside the kernels that call it."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": inline}
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
     return cast(F, _Step(function, {}, options, _StepCompiler))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import Factory, evolve, frozen
 
 from rulecraft.learn.grow import Lease, Level
-from rulecraft.learn.memory.counting import Bins, Counting, Jobs, count_cells, divide_by_bin
+from rulecraft.learn.memory.counting import Counting, Jobs, ValueBins, count_cells, divide_by_bin
 from rulecraft.learn.memory.levels import RowLevel, Workspace, children_of
 from rulecraft.learn.split.binned import CellLists
 from rulecraft.learn.split.buffers import RANK_SHIFT, ROW_MASK, ROW_SHIFT, Lists
@@ -52,7 +52,7 @@ class CountedLevel:
     lists: Lists
     summary: Summary
     space: Workspace
-    bins: Bins
+    bins: ValueBins
     sort: Callable[[], Ints]
     latest: list[Counting] = Factory(list)
     parents: Ints = NO_INTS

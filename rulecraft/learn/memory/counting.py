@@ -20,7 +20,7 @@ _GLANCE = 1_024
 _BAND_ROWS = 2**16
 
 
-class Bins(NamedTuple):
+class ValueBins(NamedTuple):
     """Each column has a bin for each of its values, in order, and a last one for missing values.
 
     Bins are numbered through all the columns: column j has those from `firsts[j]` on.
@@ -32,7 +32,7 @@ class Bins(NamedTuple):
     spare: Ints  # room to divide the rows in
 
 
-def binned(columns: Sequence[Array], rows: Ints | None, most: int, pool: Pool) -> Bins | None:
+def binned(columns: Sequence[Array], rows: Ints | None, most: int, pool: Pool) -> ValueBins | None:
     """The bins of the given rows (None for all), or None if they would be more than `most`."""
 
     def is_continuous(values: Array) -> bool:
@@ -62,7 +62,7 @@ def binned(columns: Sequence[Array], rows: Ints | None, most: int, pool: Pool) -
 
     pool.map(fill, range(0, len(of_rows), _BAND_ROWS))
     values = [np.append(each, np.nan)[own] for (_, each), own in zip(found, places, strict=True)]
-    return Bins(of_rows, firsts, np.concatenate(values), np.empty(2 * len(of_rows), np.int64))
+    return ValueBins(of_rows, firsts, np.concatenate(values), np.empty(2 * len(of_rows), np.int64))
 
 
 @kernel
@@ -142,7 +142,7 @@ def _list(sums: Floats, target: Counting, node: int, column: int, place: int) ->
 @kernel
 def count_cells(
     lists: Lists,
-    bins: Bins,
+    bins: ValueBins,
     jobs: Jobs,
     above: Counting,
     here: Counting,
@@ -170,7 +170,7 @@ def divide_by_bin(
     parents: Parents,
     columns: Ints,
     branches: Array,
-    bins: Bins,
+    bins: ValueBins,
     chunk: Chunk,
 ) -> None:
     """Split a chunk of the parents, where `branches[parent, bin]` says which way a row goes."""

@@ -102,10 +102,8 @@ def _gaps(values: Floats) -> tuple[Floats, Floats]:
     lows = steps.searchsorted(middles - reach).clip(max=len(steps) - 1)
     highs = (steps.searchsorted(middles + reach) - 1).clip(min=0)
     spanned = highs < lows
-    firsts, lasts = (
-        np.append(lows, highs[spanned]),
-        np.append(np.maximum(lows, highs), highs[spanned]),
-    )
+    firsts = np.append(lows, highs[spanned])
+    lasts = np.append(np.maximum(lows, highs), highs[spanned])
     return values[steps[firsts]], values[steps[lasts] + 1]
 
 
@@ -114,4 +112,4 @@ def _round_bounds(column: Column, below: Floats, above: Floats) -> list[date] | 
         return [
             instant_between(int(a), int(b), column.kind) for a, b in zip(below, above, strict=True)
         ]
-    return numbers_between(below.tolist(), above.tolist())
+    return numbers_between(below, above)

@@ -28,10 +28,8 @@ _MOST_DIGITS = 6
 def card_of(rules: Sequence[Sequence[Condition]], problem: Problem, shrinkage: float) -> Scorecard:
     """The scorecard of these rules, the largest effect first, without any that get no points."""
     source, schema = problem.source, problem.source.schema
-    zeros, empty = (
-        (0.0,) * (len(schema.classes) if problem.link == "softmax" else 1),
-        no_rows(len(schema.classes)),
-    )
+    zeros = (0.0,) * (len(schema.classes) if problem.link == "softmax" else 1)
+    empty = no_rows(len(schema.classes))
     listed = [CardRule(i, conditions, zeros, empty) for i, conditions in enumerate(rules, start=1)]
     blank = Scorecard(listed, schema, Sum(problem.link, zeros, problem.odds_of), empty, shrinkage)
     met = np.concatenate([rules_met(blank, part) for part in source.tables(blank.tested_columns)])
@@ -56,9 +54,8 @@ def with_points(
         )
     objective = Objective.of(target, own * (n_observations / own.sum()), start.link, start.odds_of)
     members = [np.flatnonzero(rows).astype(np.int32) for rows in np.ascontiguousarray(met.T)]
-    fit = converged(
-        PointsFit.of(objective, card.shrinkage, members, [_sign(r, card) for r in card.rules])
-    )
+    signs = [_sign(rule, card) for rule in card.rules]
+    fit = converged(PointsFit.of(objective, card.shrinkage, members, signs))
     points = fit.points + np.outer(objective.start.base, np.arange(1 + card.n_rules) == 0)
     if start.link == "softmax":  # adding the same to every class changes nothing
         points -= points.mean(axis=0)

@@ -20,6 +20,7 @@ from rulecraft.support.options import as_typed
 # card gains most from further rounds, and can best afford them.
 _SLACK, _LEAST_SLACK = 0.5, 10
 _RULES_OVER_ROUNDS, _MOST_ROUNDS = 24, 4
+_BY_LIKELIHOOD = (None, "entropy", "variance", "poisson")
 
 
 @taking(CardSettings, without=FOR_TREES)
@@ -38,12 +39,7 @@ def scorecard(data: object, target: object, settings: CardSettings) -> Scorecard
             "A scorecard is learned in memory, not in a database. Read the rows into a frame or a "
             "file; a random sample of 100,000 does nearly as well as more."
         )
-    if settings.prune == "pessimistic" or settings.criterion not in (
-        None,
-        "entropy",
-        "variance",
-        "poisson",
-    ):
+    if settings.prune == "pessimistic" or settings.criterion not in _BY_LIKELIHOOD:
         raise RulecraftError(
             f"A scorecard is fitted by likelihood, so {as_typed('criterion')} can only ask for "
             f"poisson, and {as_typed('prune')} is cv or none."

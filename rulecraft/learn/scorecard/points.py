@@ -119,7 +119,9 @@ class Quadratic:
 
     def _with_ridge(self, ridge: float) -> Floats:
         """The start is not shrunk."""
-        return np.asarray(self.hessian + np.diag(ridge * (np.arange(self.targets.shape[1]) > 0)))
+        hessian, size = self.hessian.copy(), self.targets.shape[1]
+        hessian.reshape(len(hessian), -1)[:, size + 1 :: size + 1] += ridge
+        return hessian
 
 
 @frozen(eq=False)

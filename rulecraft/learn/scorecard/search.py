@@ -154,7 +154,8 @@ def _best_offer(draft: CardDraft, cuts: Iterable[Parting], among: Array) -> Offe
     curvatures = overlaps[..., 0] + fit.ridge - (shares * overlaps).sum(axis=2)
     gains = (slopes**2 / np.maximum(curvatures, fit.ridge)).sum(axis=0)
     # A rule that the others already add up to would gain only by sharing their ridge.
-    spanned = ((overlaps[0] @ quadratic.inverse(_SPAN**2 * fit.ridge)[0]) * overlaps[0]).sum(axis=1)
+    (inverse,) = Quadratic(quadratic.hessian[:1], quadratic.targets).inverse(_SPAN**2 * fit.ridge)
+    spanned = ((overlaps[0] @ inverse) * overlaps[0]).sum(axis=1)
     is_new = spanned < (1 - _SPAN) * overlaps[0, :, 0]
     gains = _coarse(np.where(is_new, gains, 0.0), fit).tolist()
     best: tuple[float, int, BinRule] | None = None
@@ -186,10 +187,8 @@ def _penalty(draft: CardDraft, rule: BinRule) -> float:
 def _worths(draft: CardDraft) -> Floats:
     """What dropping each rule would lose once the others had moved, less its penalty."""
     quadratic, ridge = draft.fit.quadratic, draft.fit.ridge
-    points, spreads = (
-        quadratic.peak(ridge, draft.fit.signs),
-        quadratic.inverse(ridge).diagonal(0, 1, 2),
-    )
+    points = quadratic.peak(ridge, draft.fit.signs)
+    spreads = quadratic.inverse(ridge).diagonal(0, 1, 2)
     losses = (points**2 / spreads).sum(axis=0)[1:]
     return _coarse(losses - [_penalty(draft, rule) for rule in draft.rules], draft.fit)
 

@@ -40,12 +40,15 @@ def _sort_runs(runs: Array) -> None:
 
 
 @step
+def _sides(tally: Floats, node: OpenNode, scoring: Scoring, work: Scratch) -> tuple[float, ...]:
+    total, criterion = node.total, scoring.criterion
+    return sides(tally, work.nothing, total, node.centre, criterion, len(total), work.callback)
+
+
+@step
 def _cost_if_allowed(node: OpenNode, scoring: Scoring, work: Scratch) -> tuple[float, float]:
     """The cost of parting `work.left` from the rest; then the same, or infinity if too light."""
-    total = node.total
-    cost, other, weight, rest = sides(
-        work.left, work.nothing, total, node.centre, scoring.criterion, len(total), work.callback
-    )
+    cost, other, weight, rest = _sides(work.left, node, scoring, work)
     allowed = min(weight, rest) > 0 and min(weight, rest) >= scoring.least_weight
     return cost + other, cost + other if allowed else np.inf
 
@@ -182,16 +185,14 @@ def _search_categories(
     start, stop = node.start, node.stop
     if entries[start] >> RANK_SHIFT == entries[stop - 1] >> RANK_SHIFT:
         return
-    # Only the weight is wanted here, so the criterion that is quickest to work out will do.
-    cheapest = Code.VARIANCE if scoring.is_numeric else Code.ERROR
     count, low = 0, start
     while low < stop:
         end = block_end(entries, low, 1, stop)
         copy_tally(work.tallies[count], work.nothing, len(total))
         add_rows(lists, entries, low, end, node.centre, work.tallies[count], len(total))
-        work.runs[count].weight = sides(
-            work.tallies[count], work.nothing, total, 0.0, cheapest, len(total), None
-        )[2]
+        work.runs[count].weight = 0.0
+        for k in range(1 if scoring.is_numeric else len(total)):
+            work.runs[count].weight += work.tallies[count, k]
         work.runs[count].entry, count, low = entries[low], count + 1, end
     runs = work.runs[:count]
     branches = _divide_by_value(runs, scoring) if scoring.most_branches > 2 else 0
@@ -215,15 +216,7 @@ def _search_categories(
             sums[0, 2] -= sums[branch, 2]
     cost, most, whole, information = node.penalty * (count - 2), 0.0, 0.0, 0.0
     for branch in range(branches):
-        own, _, weight, _ = sides(
-            sums[branch],
-            work.nothing,
-            total,
-            node.centre,
-            scoring.criterion,
-            len(total),
-            work.callback,
-        )
+        own, _, weight, _ = _sides(sums[branch], node, scoring, work)
         cost, whole, information = cost + own, whole + weight, information - n_log_n(weight)
         if weight > most:
             most, cut.heaviest = weight, branch

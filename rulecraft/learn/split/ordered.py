@@ -104,16 +104,11 @@ def _scan(
     # A user's impurity may break the bound, so with one every cut is tried.
     size = 1 if criterion == Code.CUSTOM else max(1, int(0.7 * math.sqrt(high - low)))
     best = node.costs[column]
-    before = (
-        sides(left, work.nothing, total, centre, criterion, width, work.callback)[0]
-        if low > start
-        else 0.0
-    )
-    before_too = (
-        sides(left, missing, total, centre, criterion, width, work.callback)[0]
-        if has_missing
-        else 0.0
-    )
+    before = before_too = 0.0  # the cost of the rows before a block: alone, and with the missing
+    if low > start:
+        before = sides(left, work.nothing, total, centre, criterion, width, work.callback)[0]
+    if has_missing:
+        before_too = sides(left, missing, total, centre, criterion, width, work.callback)[0]
     while low < high:
         end = block_end(entries, low, size, high)
         first_rank, rank = entries[at(low)] >> RANK_SHIFT, entries[at(end - 1)] >> RANK_SHIFT
@@ -130,10 +125,8 @@ def _scan(
             else:
                 bound, before = before + outside, inside
             cost = inside + outside
-            if (
-                not cost < best + (tolerance if end - start < cut.count else -tolerance)
-                or end == stop
-            ):
+            margin = tolerance if end - start < cut.count else -tolerance
+            if end == stop or not cost < best + margin:
                 continue
             if min(weight, rest) < _least_side(scoring, weight + rest):
                 continue
