@@ -272,8 +272,7 @@ _MYSQL = Dialect(
             + "{0} NOT REGEXP '^ *[-+]?([0-9]+[.]?|[.][0-9])[0-9]*([eE][-+]?[0-9]+)? *$'",
         ),
         "boolean": Conversion(
-            f"IF(CHARSET({{0}}) = 'binary', {{0}} <> 0, {_SAYS_TRUE})",
-            _MYSQL_TEXT + _NOT_BOOLEAN,
+            f"IF(CHARSET({{0}}) = 'binary', {{0}} <> 0, {_SAYS_TRUE})", _MYSQL_TEXT + _NOT_BOOLEAN
         ),
         "date": _MYSQL_TIME,
         "timestamp": _MYSQL_TIME,

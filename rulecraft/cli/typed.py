@@ -4,13 +4,7 @@ import csv
 from contextlib import suppress
 
 from rulecraft.errors import RulecraftError
-from rulecraft.model.schema import (
-    CATEGORY_KINDS,
-    Column,
-    Label,
-    Schema,
-    Value,
-)
+from rulecraft.model.schema import CATEGORY_KINDS, Column, Label, Schema, Value
 from rulecraft.review.edit import changes
 from rulecraft.review.edit.cards import AddRule
 from rulecraft.review.edit.changes import Collapse, ForceSplit, MoveThreshold, SetLabel

@@ -7,13 +7,7 @@ from toolz import concat
 
 from rulecraft.model.combination import log_odds
 from rulecraft.model.scorecard import Scorecard
-from rulecraft.model.text import (
-    describe_all,
-    describe_cutoff,
-    event_table,
-    show_name,
-    show_value,
-)
+from rulecraft.model.text import describe_all, describe_cutoff, event_table, show_name, show_value
 from rulecraft.support.listings import Cell, Listing
 
 _MOST_DECIMALS = 8

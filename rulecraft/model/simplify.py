@@ -307,10 +307,7 @@ def _question_for(
         order = (1, 0) if groups[0][0] else (0, 1)
         return Flag(column.name, order.index(missing or 0)), order
     # Where no unseen value can come, the longest list is the one to leave untested.
-    unseen = max(
-        places,
-        key=lambda i: (NotAmong in map(type, amongs[i]), len(groups[i])),
-    )
+    unseen = max(places, key=lambda i: (NotAmong in map(type, amongs[i]), len(groups[i])))
     return Groups(column.name, groups, unseen if missing is None else missing, unseen), places
 
 

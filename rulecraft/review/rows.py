@@ -8,13 +8,7 @@ from attrs import evolve, frozen
 from rulecraft.data.conform import conform_series
 from rulecraft.data.inputs import as_series, as_table
 from rulecraft.data.table import Table
-from rulecraft.data.targets import (
-    Target,
-    known_target,
-    like_in,
-    read_weights,
-    with_known_answers,
-)
+from rulecraft.data.targets import Target, known_target, like_in, read_weights, with_known_answers
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.schema import Column, Schema, Value
 from rulecraft.support.arrays import Array

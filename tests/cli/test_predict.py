@@ -69,11 +69,7 @@ def test_parquet_columns_are_kept_as_text(score, batching):
     data = pa.table({"x": [1.5, None] * 6, "on": [date(2024, 2, 1)] * 12, "tags": [[1, 2]] * 12})
     assert (
         score(grow(STUMP), data, "--keep-all")[1:]
-        == [
-            ["1.5", "2024-02-01", "[1, 2]", "a"],
-            ["", "2024-02-01", "[1, 2]", "b"],
-        ]
-        * 6
+        == [["1.5", "2024-02-01", "[1, 2]", "a"], ["", "2024-02-01", "[1, 2]", "b"]] * 6
     )
 
 

@@ -61,10 +61,7 @@ def test_tables_shrink():
     assert smallest(tables()) == {"x0": [0.0], "y": ["a"]}
     assert smallest(
         tables(task="regression", max_columns=2, max_rows=8), lambda t: None in t["x0"]
-    ) == {
-        "x0": [None],
-        "y": [0],
-    }
+    ) == {"x0": [None], "y": [0]}
     mixed = smallest(tables(max_columns=2, max_rows=8), lambda table: len(set(table["y"])) > 1)
     assert (len(mixed), len(set(mixed["x0"])), mixed["y"]) == (2, 1, ["a", "b"])
 

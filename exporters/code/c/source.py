@@ -7,12 +7,7 @@ from pathlib import Path
 
 from rulecraft.errors import RulecraftError
 from rulecraft.exporters.code.braces import text
-from rulecraft.exporters.code.braces.columns import (
-    are_narrow,
-    cell_type,
-    check_int64,
-    unspellable,
-)
+from rulecraft.exporters.code.braces.columns import are_narrow, cell_type, check_int64, unspellable
 from rulecraft.exporters.code.braces.writer import BraceWriter
 from rulecraft.exporters.code.contents import FUNCTIONS, chosen_outputs, heading
 from rulecraft.exporters.code.functions import write

@@ -8,11 +8,11 @@ from attrs import evolve
 from toolz import concat, partition_all
 
 from rulecraft.data.inputs import as_table
-from rulecraft.data.targets import (    column_name,     note_unlabelled,     read_target)
+from rulecraft.data.targets import column_name, note_unlabelled, read_target
 from rulecraft.database.learn.bins import BinnedColumn, check_instants, ordered_features
 from rulecraft.database.learn.categories import category_features
 from rulecraft.database.learn.levels import MOST_LEAVES
-from rulecraft.database.learn.relations import (    Field,     Relation,     field_of,     row_hash,     table_changed)
+from rulecraft.database.learn.relations import Field, Relation, field_of, row_hash, table_changed
 from rulecraft.database.learn.response import Response, Scales
 from rulecraft.database.learn.scans import Scanner
 from rulecraft.database.learn.screening import frequency_table, screened

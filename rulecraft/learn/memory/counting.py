@@ -166,12 +166,7 @@ def count_cells(
 
 @kernel
 def divide_by_bin(
-    lists: Lists,
-    parents: Parents,
-    columns: Ints,
-    branches: Array,
-    bins: ValueBins,
-    chunk: Chunk,
+    lists: Lists, parents: Parents, columns: Ints, branches: Array, bins: ValueBins, chunk: Chunk
 ) -> None:
     """Split a chunk of the parents, where `branches[parent, bin]` says which way a row goes."""
     for i in range(chunk.first_node, chunk.last_node):

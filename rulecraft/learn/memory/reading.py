@@ -9,13 +9,21 @@ from toolz import keymap
 
 from rulecraft.data.inputs import as_table
 from rulecraft.data.table import Series, Table
-from rulecraft.data.targets import (    Target,     column_name,     labelled,     like_for,     per_row,     read_target,     read_weights)
+from rulecraft.data.targets import (
+    Target,
+    column_name,
+    labelled,
+    like_for,
+    per_row,
+    read_target,
+    read_weights,
+)
 from rulecraft.errors import RulecraftError
 from rulecraft.learn.cases import are_counts, group_numbers, time_line
 from rulecraft.learn.features import check_counts, feature_names, listed, make_schema
 from rulecraft.learn.memory.screening import pooling_rare, screened, without_roles
 from rulecraft.learn.memory.source import MemorySource
-from rulecraft.learn.screening import (    note_doubtful_task)
+from rulecraft.learn.screening import note_doubtful_task
 from rulecraft.learn.settings import Names, Settings
 from rulecraft.model.limits import MAX_ROWS_IN_MEMORY
 from rulecraft.model.schema import Column

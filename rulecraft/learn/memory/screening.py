@@ -10,10 +10,19 @@ from attrs import evolve
 
 from rulecraft.data.conform import conform_series
 from rulecraft.data.table import Series, recode
-from rulecraft.data.targets import (    Target,     column_name)
+from rulecraft.data.targets import Target, column_name
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.learn.features import listed
-from rulecraft.learn.screening import (    FEW_ROWS,     is_numeric_id,     is_text_id,     leave_out_target,     may_be_id,     may_be_target,     note_if_mistyped,     rare_categories)
+from rulecraft.learn.screening import (
+    FEW_ROWS,
+    is_numeric_id,
+    is_text_id,
+    leave_out_target,
+    may_be_id,
+    may_be_target,
+    note_if_mistyped,
+    rare_categories,
+)
 from rulecraft.learn.settings import Settings
 from rulecraft.model.schema import Column, Kind
 from rulecraft.model.spellings import holds_text

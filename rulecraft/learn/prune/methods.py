@@ -9,7 +9,7 @@ from attrs import field, frozen
 from toolz import concat
 
 from rulecraft.data.inputs import as_table
-from rulecraft.data.targets import (    known_target,     read_weights,     with_known_answers)
+from rulecraft.data.targets import known_target, read_weights, with_known_answers
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.learn.loss import LOSSES, Loss, Poisson, default_loss, loss_for
 from rulecraft.learn.prune.path import PruningPath

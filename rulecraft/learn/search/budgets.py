@@ -63,8 +63,7 @@ def budget_for(
         ladder = [_NESTED, *ladder] if leaves is None and depth <= 4 else ladder
     cells = n_rows * n_columns * slowness
     return next(
-        (each for each in ladder if _passes(each, n_columns, levels) * cells <= work),
-        fallback,
+        (each for each in ladder if _passes(each, n_columns, levels) * cells <= work), fallback
     )
 
 

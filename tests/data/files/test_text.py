@@ -131,8 +131,7 @@ def test_a_late_byte_of_another_encoding_is_found(read):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"encoding": "utf-9"}, {"separator": "::"}, {"decimal": ";"}, {"header_line": 0}],
+    "options", [{"encoding": "utf-9"}, {"separator": "::"}, {"decimal": ";"}, {"header_line": 0}]
 )
 def test_bad_options_are_refused(read, options):
     with pytest.raises(rc.RulecraftError, match=str(*options.values())):
@@ -209,8 +208,7 @@ def test_doubt_names_the_line_value_and_option(read, cells, separator, flag, opt
 
 
 @pytest.mark.parametrize(
-    "cells",
-    [["2024-02-28", "2024-02-30"], ["13/01/2024", "01/13/2024"], ["$1", "€2"]],
+    "cells", [["2024-02-28", "2024-02-30"], ["13/01/2024", "01/13/2024"], ["$1", "€2"]]
 )
 def test_cells_that_contradict_the_column(read, cells):
     with pytest.raises(rc.RulecraftError, match="Line 3 "):

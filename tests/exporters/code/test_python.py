@@ -235,8 +235,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "command",
-    ["ruff check --isolated .", "ruff format --isolated --diff .", "mypy --strict ."],
+    "command", ["ruff check --isolated .", "ruff format --isolated --diff .", "mypy --strict ."]
 )
 def test_tools_find_nothing(folder, command):
     pytest.importorskip(command.split()[0])
