@@ -1,12 +1,14 @@
 """A tree or a scorecard's rule as a CASE expression, and an answer as a lookup by rule id."""
 
 from collections.abc import Mapping, Sequence
+from math import isqrt
+from typing import Any
 
-from attrs import frozen
-from toolz import frequencies, partition_all
+from attrs import evolve, frozen
+from toolz import concat, frequencies, partition_all, partitionby
 
 from rulecraft.errors import RulecraftError
-from rulecraft.exporters.lowering import Branches, lower, lower_rule
+from rulecraft.exporters.lowering import Branches, Membership, Test, lower, lower_rule
 from rulecraft.exporters.sql.dialects import Dialect
 from rulecraft.exporters.sql.layout import BREAK, STEP
 from rulecraft.exporters.sql.reading import reading
@@ -24,6 +26,7 @@ _SPARE_NESTING = 8
 _MOST_LEAVES_LAID_OUT = 1_000
 # A CASE tries its WHENs in turn, so a long lookup goes through ranges of this many.
 _LOOKUP_WIDTH = 32
+_MOST_WHENS = 256
 
 
 @frozen
@@ -53,6 +56,8 @@ class Cases:
         Outside a forest, comments give the rows behind each answer.
         """
         branches = lower(tree, output, _SPARE_NESTING)
+        # Lists nest a level deeper and repeat each category, which a limit might not allow.
+        is_roomy = not (self.dialect.most_nesting or self.dialect.most_bytes)
         self._check_nesting(branches.nesting + self.in_forest)
 
         def ending(end: Branches) -> str:
@@ -66,7 +71,7 @@ class Cases:
             inner = line if self.compact else line + STEP
             whens = [inner + clause for clause in first] + [
                 f"{inner}WHEN {self.subjects[test.column.name].test(test)} THEN {case(then, inner)}"
-                for test, then in at.cases
+                for test, then in (_in_lists(at.cases) if is_roomy else at.cases)
             ]
             return f"CASE{''.join(whens)}{inner}ELSE {ending(at)}{line}END"
 
@@ -114,6 +119,27 @@ class Cases:
         if self.dialect.pick and dense:
             return self.dialect.pick([answers.get(i, first) for i in range(1, ids[-1] + 1)], rule)
         return _search(rule, ids, answers)
+
+
+def _in_lists(cases: Sequence[tuple[Test, Branches]]) -> Sequence[tuple[Test, Branches]]:
+    """A long run of categories in turn, as a few lists: an engine finds a value in one at once."""
+    if len(cases) <= _MOST_WHENS:
+        return cases
+
+    def column_listed(case: tuple[Test, Branches]) -> str | None:
+        is_list = isinstance(test := case[0], Membership) and not (test.negated or test.if_missing)
+        return test.column.name if is_list else None
+
+    def joined(part: Sequence[Any]) -> tuple[Test, Branches]:
+        *others, (test, last) = part
+        members = tuple(concat(each.members for each, _ in part))
+        return evolve(test, members=members), last._replace(cases=[*others, *last.cases])
+
+    found: list[tuple[Test, Branches]] = []
+    for run in partitionby(column_listed, cases):
+        is_long = column_listed(run[0]) is not None and len(run) > _LOOKUP_WIDTH
+        found += map(joined, partition_all(isqrt(len(run)), run)) if is_long else run
+    return found
 
 
 def _search(rule: str, ids: Sequence[int], answers: Mapping[int, str]) -> str:

@@ -1,6 +1,5 @@
 """A model's scores as a sum of terms, each of which is constant on some boxes of cells."""
 
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import accumulate, compress, count, pairwise
@@ -18,6 +17,7 @@ from rulecraft.model.tree import Tree
 from rulecraft.reasoning.axes import Box, Cells, Grid, grid_of, members, overlap
 from rulecraft.reasoning.kernel import Layout
 from rulecraft.support.arrays import Floats, Ints
+from rulecraft.support.caching import while_it_lives
 
 
 @frozen(eq=False)
@@ -98,15 +98,9 @@ class Additive:
         )
 
 
-_cache: dict[int, Additive] = {}
-
-
+@while_it_lives
 def scores_on_own_grid(model: Model) -> Additive:
-    """`scores_on` the model's own grid, kept for as long as the model lives."""
-    if (known := _cache.get(id(model))) is None:
-        known = _cache[id(model)] = scores_on(grid_of(model), model)
-        weakref.finalize(model, _cache.pop, id(model), None)
-    return known
+    return scores_on(grid_of(model), model)
 
 
 def scores_on(grid: Grid, model: Model) -> Additive:

@@ -6,6 +6,7 @@ The best live leaf of each term bounds each form from above, and a box whose bou
 dropped. Any other is split on the condition that leads the point most toward the goal.
 """
 
+from functools import partial
 from math import exp, inf
 from typing import Any, NamedTuple
 
@@ -67,10 +68,10 @@ class State(NamedTuple):
     term_gains: Floats  # by axis; zero between terms
 
 
-HERE, _UPPER, _LOWER, _UNCHANGED, _PULL = range(N_SUMS := 5)
+HERE, _UPPER, _LOWER, _PULL = range(N_SUMS := 4)
 
 
-@kernel
+@partial(kernel, may_run_long=True)
 def advance(
     layout: Layout,
     goal: Inequalities,
@@ -132,7 +133,7 @@ def _move(layout: Layout, state: State, axis: int, test: int) -> bool:
     return True
 
 
-@kernel
+@step
 def _restrict(layout: Layout, state: State, depth: int, anew: bool) -> None:
     """Lift the bans of one step of the path and, if `anew`, set those of its present side."""
     axis, test, inside = state.path[depth, 0], state.path[depth, 1], state.path[depth, 2]
@@ -148,7 +149,7 @@ def _restrict(layout: Layout, state: State, depth: int, anew: bool) -> None:
     _refresh(layout, state, axis)
 
 
-@kernel
+@step
 def _refresh(layout: Layout, state: State, axis: int) -> None:
     start, stop = layout.first_cell[axis], layout.first_cell[axis + 1]
     last = cheapest = -1
@@ -178,7 +179,7 @@ def _cost_to_meet(layout: Layout, state: State, test: int) -> Any:
     return cheapest - state.costs[at]
 
 
-@kernel
+@step
 def _bound(layout: Layout, goal: Inequalities, state: State, spare: int, allowance: float) -> int:
     """Drop the leaves that are out of reach, sum the forms and their bounds, and count the rest."""
     depth, leaves, sums, n_live = state.depth[0], state.leaves, state.sums, 0
@@ -217,7 +218,7 @@ def _bound(layout: Layout, goal: Inequalities, state: State, spare: int, allowan
     return n_live
 
 
-@kernel
+@step
 def _tighten(layout: Layout, goal: Inequalities, state: State, spare: int) -> None:
     """Lower the upper bounds, given that only `spare` more axes may change.
 
@@ -260,7 +261,7 @@ def _tighten(layout: Layout, goal: Inequalities, state: State, spare: int) -> No
         state.sums[_UPPER, form] = min(state.sums[_UPPER, form], bound)
 
 
-@kernel
+@step
 def _meets(goal: Inequalities, forms: Floats, pull: Floats) -> bool:
     """Whether these values of the forms meet the goal. `pull` is how much each form is wanted."""
     meets = True
@@ -290,7 +291,7 @@ def _is_enough(goal: Inequalities, state: State) -> bool:
     return enough
 
 
-@kernel
+@step
 def _choose(
     layout: Layout, goal: Inequalities, state: State, either_way: bool, rationed: bool
 ) -> tuple[int, int]:

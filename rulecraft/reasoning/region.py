@@ -1,6 +1,5 @@
 """Everyone who gets an answer."""
 
-from collections.abc import Sequence
 from itertools import islice
 from math import isfinite
 from typing import TYPE_CHECKING
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING
 from attrs import evolve, frozen
 
 from rulecraft.errors import Undecided
-from rulecraft.exporters.lowering import lower_rule
 from rulecraft.exporters.sql.cases import Cases
 from rulecraft.exporters.sql.dialects import dialect_named
 from rulecraft.exporters.sql.expression import to_sql
@@ -67,15 +65,11 @@ class Cover:
         cases = Cases.of(self.model, spoken)
         if self.rules is None:
             return self._sql_of_sum(cases, to_sql(self.model, dialect))
-        either = f"{BREAK}OR ".join(self._sql_of_rule(cases, rule) for rule in self.rules)
+        tests = (cases.all_of(rule, self.model.schema) or "1 = 1" for rule in self.rules)
+        either = f"{BREAK}OR ".join(tests)
         if cases.refusals and any(self.rules):
             either = f"{guarded(f'CASE WHEN {either} THEN 1 ELSE 0 END', cases.refusals)} = 1"
         return finish(f"({either or '1 = 0'})", spoken, True)
-
-    def _sql_of_rule(self, cases: Cases, rule: Sequence[Condition]) -> str:
-        tests = lower_rule(rule, self.model.schema)
-        spelt = [cases.subjects[test.column.name].test(test) for test in tests]
-        return " AND ".join(f"({x})" if spelt[1:] and " OR " in x else x for x in spelt) or "1 = 1"
 
     def _sql_of_sum(self, cases: Cases, prediction: str) -> str:
         if isinstance(self.answer, Span):

@@ -1,7 +1,6 @@
 """A model as arrays: its nodes in the form that the routing kernel reads, and its arithmetic."""
 
 import operator
-import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import compress, pairwise, repeat
@@ -18,6 +17,7 @@ from rulecraft.model.nodes import Leaf, Split, levels
 from rulecraft.model.questions import Flag, Groups, Threshold
 from rulecraft.model.schema import Column, Label, Schema, position
 from rulecraft.support.arrays import NO_FLOATS, Array, record
+from rulecraft.support.caching import while_it_lives
 
 # A row goes to `child`, or to `child + 1` if its value is above `threshold`, or to `missing`.
 # A leaf leads to itself, and `leaf` is its position among the leaves; for a split it is -1.
@@ -94,18 +94,8 @@ class FlatModel:
         return labels
 
 
-_cache: dict[int, FlatModel] = {}
-
-
+@while_it_lives
 def flat(model: Model) -> FlatModel:
-    """The flat form, kept for as long as the model lives. Hashing a model would cost as much."""
-    if (known := _cache.get(id(model))) is None:
-        known = _cache[id(model)] = _flatten(model)
-        weakref.finalize(model, _cache.pop, id(model), None)
-    return known
-
-
-def _flatten(model: Model) -> FlatModel:
     """A forest has millions of nodes, so each pass over them is one that Python makes in C."""
     trees = model.trees
     by_level = list(levels([tree.root for tree in trees]))

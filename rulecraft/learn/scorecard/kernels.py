@@ -80,14 +80,15 @@ def _add_to_each(sums: Floats, rules: Array, start: Any, stop: Any, amounts: Flo
 
 @kernel
 def sum_pairs(by_row: Ragged, slopes: Floats, gradient: Floats, hessian: Floats) -> None:
-    """Sum the gradient over each rule, and the curvature over each pair: [i, j <= i, score]."""
+    """Sum the gradient over each rule, and the curvature over any pairs: [i, j <= i, score]."""
     rules, ends, n_scores = by_row.items, by_row.ends, gradient.shape[1]
     for row in range(len(slopes)):
         first, curvatures = at(ends[row]), slopes[row, n_scores : 2 * n_scores]
         for i in range(first, at(ends[row + 1])):
             for k in range(n_scores):
                 gradient[at(rules[i]), k] += slopes[row, k]
-            _add_to_each(hessian[at(rules[i])], rules, first, i + at(1), curvatures)
+            if len(hessian):
+                _add_to_each(hessian[at(rules[i])], rules, first, i + at(1), curvatures)
 
 
 @kernel

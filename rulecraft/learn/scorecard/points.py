@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
@@ -21,6 +22,8 @@ _SAFE_STEP = 1.0
 _LEAST_CURVATURE = 0.3
 # In log likelihood: far less than rounding the points will cost.
 _CLOSE_ENOUGH = 0.003
+# A Hessian serves one more step for each so many rules.
+_RULES_PER_LAG = 8
 _TINY = 1e-12
 
 
@@ -124,11 +127,20 @@ class Quadratic:
         return hessian
 
 
+class Curvature(NamedTuple):
+    """Each row's curvature so many `steps` ago, and the Hessian that those add up to."""
+
+    by_row: Floats
+    hessian: Floats
+    steps: int
+
+
 @frozen(eq=False)
 class PointsFit:
     """Some rules' rows, the sign that each one's points may have (0 for any), and the points.
 
-    The first rule is the start, which has every row.
+    The first rule is the start, which has every row. Summing the Hessian is a search's dearest
+    step, and one more rule barely moves it, so a fit may take it `lagging` from an earlier one.
     """
 
     objective: Objective
@@ -136,6 +148,7 @@ class PointsFit:
     members: Sequence[Array]
     signs: Ints
     points: Floats  # [score, rule]
+    lagging: Curvature | None = None
 
     @staticmethod
     def of(
@@ -163,7 +176,10 @@ class PointsFit:
 
     @cached_property
     def slopes(self) -> Floats:
-        return self.objective.slopes(self.values)
+        slopes = self.objective.slopes(self.values)
+        if self.lagging:
+            slopes[:, len(self.points) : -1] = self.lagging.by_row
+        return slopes
 
     @cached_property
     def merit(self) -> float:
@@ -174,11 +190,22 @@ class PointsFit:
     @cached_property
     def quadratic(self) -> Quadratic:
         n_scores, size = self.points.shape
-        sums, pairs = np.zeros((size, n_scores)), np.zeros((size, size, n_scores))
+        sums = np.zeros((size, n_scores))
+        pairs = np.zeros((0 if self.lagging else size, size, n_scores))
         sum_pairs(self.by_row, self.slopes, sums, pairs)
-        gradient, lower = sums.T, pairs.transpose(2, 0, 1)
-        hessian = np.ascontiguousarray(lower + np.tril(lower, -1).transpose(0, 2, 1))
-        return Quadratic(hessian, gradient + (hessian @ self.points[..., None])[..., 0])
+        if self.lagging:
+            hessian = self.lagging.hessian
+        else:
+            lower = pairs.transpose(2, 0, 1)
+            hessian = np.ascontiguousarray(lower + np.tril(lower, -1).transpose(0, 2, 1))
+        return Quadratic(hessian, sums.T + (hessian @ self.points[..., None])[..., 0])
+
+    def handed_on(self, quadratic: Quadratic) -> Curvature | None:
+        """What a fit whose rules give this quadratic may keep of this one's curvature."""
+        steps = 1 + (self.lagging.steps if self.lagging else 0)
+        if self.objective.start.link != "identity" and steps * _RULES_PER_LAG > len(self.members):
+            return None
+        return Curvature(self.slopes[:, len(self.points) : -1], quadratic.hessian, steps)
 
     @cached_property
     def noise(self) -> float:
@@ -193,11 +220,11 @@ class PointsFit:
         slope, curvature, _ = self.slopes.T
         return float((slope**2 / curvature).mean())
 
-    def stepped(self, quadratic: Quadratic | None = None) -> "PointsFit":
+    def stepped(self, quadratic: Quadratic, lagging: Curvature | None = None) -> "PointsFit":
         """After one Newton step, halved for as long as it overshoots."""
-        step = (quadratic or self.quadratic).peak(self.ridge, self.signs) - self.points
+        step = quadratic.peak(self.ridge, self.signs) - self.points
         while True:
-            moved = evolve(self, points=self.points + step)
+            moved = evolve(self, points=self.points + step, lagging=lagging)
             is_safe = not np.abs(step).sum(axis=1).max() > _SAFE_STEP
             if self.objective.start.link == "identity" or is_safe or moved.merit >= self.merit:
                 return moved
@@ -217,7 +244,7 @@ class PointsFit:
 
 
 def converged(fit: PointsFit, steps: int = 60) -> PointsFit:
-    better = fit.stepped()
+    better = fit.stepped(fit.quadratic)
     is_exact = fit.objective.start.link == "identity"
     done = is_exact or steps <= 1 or better.merit - fit.merit < _CLOSE_ENOUGH
     return better if done else converged(better, steps - 1)

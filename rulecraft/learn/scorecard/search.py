@@ -14,7 +14,7 @@ from toolz import concat
 
 from rulecraft.learn.scorecard.bins import MOST_BINS
 from rulecraft.learn.scorecard.kernels import LOW, Terms, best_cuts, sum_overlaps
-from rulecraft.learn.scorecard.points import PointsFit, Quadratic
+from rulecraft.learn.scorecard.points import Curvature, PointsFit, Quadratic
 from rulecraft.learn.scorecard.rules import BinnedRows, BinRule, narrowed, wider
 from rulecraft.support.arrays import Array, Floats
 from rulecraft.support.threads import Pool
@@ -44,6 +44,7 @@ class Offer(NamedTuple):
     worth: float
     rule: BinRule
     quadratic: Quadratic
+    curvature: Curvature | None
 
 
 @frozen(eq=False)
@@ -80,8 +81,8 @@ def pruned(draft: CardDraft, size: int) -> CardDraft:
     """Without the rules that are missed least, dropped one at a time."""
     while len(draft.rules) > size:
         others = np.delete(np.arange(len(draft.rules) + 1), 1 + _worths(draft).argmin())
-        kept = _among(draft, others)
-        draft = evolve(kept, fit=kept.fit.stepped(draft.fit.quadratic.among(others)))
+        kept, quadratic = _among(draft, others), draft.fit.quadratic.among(others)
+        draft = evolve(kept, fit=kept.fit.stepped(quadratic, draft.fit.handed_on(quadratic)))
     return draft
 
 
@@ -171,7 +172,8 @@ def _best_offer(draft: CardDraft, cuts: Iterable[Parting], among: Array) -> Offe
     if best is None:
         return None
     worth, i, rule = best
-    return Offer(worth, rule, quadratic.extended(overlaps[:, i], targets[:, i]))
+    extended = quadratic.extended(overlaps[:, i], targets[:, i])
+    return Offer(worth, rule, extended, fit.handed_on(extended))
 
 
 def _coarse(gains: Floats, fit: PointsFit) -> Floats:
@@ -195,8 +197,10 @@ def _worths(draft: CardDraft) -> Floats:
 
 def _accepted(draft: CardDraft, offer: Offer) -> CardDraft:
     rule, table = offer.rule, draft.table
-    fit = draft.fit.with_rule(table.rows(rule), table.sign(rule) or 0).stepped(offer.quadratic)
-    return evolve(draft, fit=fit, rules=(*draft.rules, rule))
+    fit = draft.fit.with_rule(table.rows(rule), table.sign(rule) or 0)
+    return evolve(
+        draft, fit=fit.stepped(offer.quadratic, offer.curvature), rules=(*draft.rules, rule)
+    )
 
 
 def _among(draft: CardDraft, places: Array) -> CardDraft:
