@@ -2,7 +2,13 @@ import os
 
 import pytest
 
-from tests import engines
+# Many tests start a process, which would otherwise compile rulecraft's source each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# There is a process for each core already.
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
+    os.environ.setdefault(name, "1")
+
+from tests import engines  # noqa: E402  (it imports numpy, which reads those)
 
 
 @pytest.fixture(scope="session", params=engines.chosen())

@@ -25,7 +25,9 @@ from numba.core.dispatcher import Dispatcher
 
 import rulecraft as rc
 from rulecraft.database.connect.connection import as_connection
+from rulecraft.support import compiling
 from rulecraft.support.threads import thread_pool
+from tests.learn.split.test_finder import random_problem
 from tests.tables import CREDIT, ROOT, TEXTBOOK
 
 X = np.random.default_rng(0).normal(size=(40_000, 8))
@@ -114,9 +116,39 @@ def test_loading_and_exporting_import_nothing_heavy(tmp_path):
 
 
 def test_kernels_compile_where_no_cache_can_be_written():
-    program = "import rulecraft as rc; print(rc.fit({'x': [1, 2]}, ['a', 'b']).n_leaves)"
+    program = (
+        "import numpy as np; from rulecraft.support import distinct; "
+        "print(distinct.numbered(np.arange(9000) // 3000, 5)[1], len(distinct._number.overloads))"
+    )
     # With this locator alone, numba finds no folder for an ordinary file.
-    assert python(program, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "2\n"
+    found = python(program, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
+    assert found == "[   0 3000 6000] 1\n"
+
+
+def test_a_first_fit_of_a_tiny_table_compiles_nothing(tmp_path):
+    table = {"x": [1.5, 2, None, 8, 9, 7] * 3, "c": list("aabbcc") * 3, "y": list("pppqqp") * 3}
+    program = (
+        "import rulecraft as rc; from rulecraft.support.compiling import _Kernel; "
+        f"_Kernel.seconds_left = 100; print(rc.fit({table}, 'y'))"
+    )
+    assert python(program, NUMBA_CACHE_DIR=str(tmp_path)) == f"{rc.fit(table, 'y')}\n"
+    assert not list(tmp_path.glob("**/*.nbi"))
+
+
+@pytest.mark.filterwarnings("ignore::rulecraft.RulecraftWarning")
+@pytest.mark.parametrize("seed", range(60))
+def test_plain_python_gives_what_compiled_code_does(seed, monkeypatch):
+    columns, y, weights, criterion, multiway, _ = random_problem(seed)
+
+    def results():
+        options = {"weights": weights, "criterion": criterion, "multiway": multiway}
+        tree = rc.fit(columns, y, max_leaves=6, **options, **TEXTBOOK)
+        return tree, rc.predict(tree, columns).tolist()
+
+    monkeypatch.setattr(compiling._Kernel, "seconds_left", 0)
+    compiled = results()
+    monkeypatch.setattr(compiling._Kernel, "__call__", compiling._Kernel._interpret)
+    assert results() == compiled
 
 
 def process_state():
@@ -150,7 +182,7 @@ def test_the_compile_cache_follows_imports_and_survives_damage(tmp_path):
     shutil.copytree(ROOT / "rulecraft", package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "kernel.py").write_text(
         "from rulecraft.constant import N\nfrom rulecraft.support.compiling import kernel\n"
-        "@kernel\ndef n():\n    return N\n"
+        "def n():\n    return N\nn = kernel(n, may_run_long=True)\n"
     )
 
     def run(constant):

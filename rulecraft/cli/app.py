@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from rulecraft.cli.common import say, with_files
 from rulecraft.errors import RulecraftError, Undecided
@@ -32,6 +33,25 @@ _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 _UsageError: Any = typer.BadParameter.__base__
 
 
+class _BareSwitches:
+    """Left alone, help shows each switch as if it took a value: `--version <bool>`."""
+
+    def get_params(self, context: Any) -> Any:
+        parameters = super().get_params(context)  # type: ignore[misc]
+        for each in parameters:
+            if getattr(each, "is_flag", False):
+                each.metavar = ""
+        return parameters
+
+
+class _Program(_BareSwitches, TyperGroup):
+    pass
+
+
+class _Command(_BareSwitches, TyperCommand):
+    pass
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import distributions
@@ -51,12 +71,12 @@ def _overview(
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """The application; with the name of a command, just that command, which is quicker to build."""
-    app = typer.Typer(add_completion=False, rich_markup_mode="markdown")
+    app = typer.Typer(cls=_Program, add_completion=False, rich_markup_mode="markdown")
     app.callback()(_overview)
     homes = {name: module for module, names in _COMMANDS.items() for name in names}
     for name in [wanted] if wanted in homes else homes:
         command = getattr(import_module(f"rulecraft.cli.{homes[name]}"), name)
-        app.command(name)(with_files(command))
+        app.command(name, cls=_Command)(with_files(command))
     return app
 
 

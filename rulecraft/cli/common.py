@@ -22,12 +22,13 @@ from rulecraft.support.options import on_command_line
 
 if TYPE_CHECKING:
     from rulecraft.data.table import Table
+    from rulecraft.model.forest import Model
 
 _DATA_HELP = "A CSV, TSV, Parquet, JSON Lines or xlsx file, or - for standard input."
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model saved by `rulecraft fit -o`.")]
 DataPath = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
-OptionalDataPath = Annotated[str | None, Argument(metavar="[DATA]", help=_DATA_HELP)]
+OptionalDataPath = Annotated[str | None, Argument(metavar="DATA", help=_DATA_HELP)]
 OutputPath = Annotated[Path | None, Option("--output", "-o", help="Write to this file.")]
 
 # Endings that promise a format which no command writes, and those which no table is written in.
@@ -73,7 +74,8 @@ def with_flags(
 
     def parameter(option: "Attribute[Any]") -> inspect.Parameter:
         flag, about = flags.get(option.name, Typed()), option.metadata["about"]
-        default = f"By default {option.default}." if option.default not in (None, False, ()) else ""
+        usual = flag.names.partition("/")[0] if option.default is True else option.default
+        default = f"By default {usual}." if usual not in (None, False, ()) else ""
         declared = Option(
             flag.names or f"--{option.name.replace('_', '-')}",
             metavar=flag.metavar,
@@ -138,6 +140,22 @@ def open_table(path: str) -> "Table":
     from rulecraft.data.files.reading import read_table
 
     return read_table(path, **file_options())
+
+
+def one_row(
+    model: "Model", data: str | None, row: int | None, values: list[str] | None
+) -> tuple[object, int]:
+    """A table and a position in it, from DATA with --row or from a --value for each column."""
+    from rulecraft.cli.typed import typed_row
+
+    if (data is None) == (not values) or (values and row is not None):
+        raise RulecraftError("Give either DATA with --row, or a --value for each column.")
+    if data is None:
+        return [typed_row(values or [], model.schema)], 0
+    table = open_table(data)
+    if table.n_rows and not (table.n_rows == 1 if row is None else 0 < row <= table.n_rows):
+        raise RulecraftError(f"Say which row with --row, from 1 to {table.n_rows}.")
+    return table, (row or 1) - 1
 
 
 def optional_table(path: str | None) -> "Table | None":

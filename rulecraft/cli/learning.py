@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from attrs import fields_dict
 from toolz import concat, groupby, merge
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _NAMES_SHOWN = 12
 _LONGEST_PRINTED = 256
+_COMPILING = "Compiling for this kind of table. Later fits need not wait."
 
 
 TargetColumn = Annotated[
@@ -42,12 +43,12 @@ _FLAGS = {
     **dict.fromkeys(("features", "exclude", "categorical"), Typed(list[str], "A,B")),
     **dict.fromkeys(("weights", "groups", "time"), Typed(str, "COLUMN")),
     "positive": Typed(str, "CLASS"),
-    "criterion": Typed(Criterion),
+    "criterion": Typed(Criterion, "NAME", f"One of {', '.join(get_args(Criterion))}."),
     "multiway": Typed(names="--multiway/--binary"),
     "prune": Typed(Literal[Pruning, "none"]),
     "costs": Typed(list[str], "CLASS=COST", "As in `bad=5` or, for one mistake, `bad:good=5`."),
     "monotone": Typed(list[str], "COLUMN=SIGN", "As in `Income=1`."),
-    "max_features": Typed(str),
+    "max_features": Typed(str, "AMOUNT"),
 }
 
 
@@ -205,12 +206,7 @@ def _progress() -> Iterator[Callable[[int, int], None] | None]:
     """A word on why a first fit waits and, on a terminal, a bar that leaves no trace."""
     from rulecraft.support.compiling import before_compiling
 
-    with (
-        before_compiling(
-            lambda: say("Compiling for this kind of table. Later fits need not wait.")
-        ),
-        _bar() as bar,
-    ):
+    with before_compiling(lambda: say(_COMPILING)), _bar() as bar:
         yield bar
 
 

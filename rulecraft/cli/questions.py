@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from typer import Argument, Exit, Option
 
 import rulecraft as rc
-from rulecraft.cli.common import ModelPath, OptionalDataPath, OutputPath, emit, flag, open_table
-from rulecraft.errors import RulecraftError, Undecided
-
-if TYPE_CHECKING:
-    from rulecraft.model.forest import Model
+from rulecraft.cli.common import ModelPath, OptionalDataPath, OutputPath, emit, flag, one_row
+from rulecraft.errors import Undecided
 
 T = TypeVar("T")
 
@@ -87,10 +84,11 @@ def counterfactual(
 ) -> None:
     """Say the least that one row must change to get an answer. Exits with 1 if nothing will do."""
     from rulecraft.cli.traits import typed_answer
+    from rulecraft.review.rows import read_row
 
     loaded = rc.load(model)
     wanted = typed_answer(answer, loaded.schema)
-    own = _own_row(loaded, data, row, values)
+    own = read_row(loaded, *one_row(loaded, data, row, values))
     try:
         changes = _decided(
             rc.counterfactual, loaded, own, wanted, fixed=fixed or (), seconds=seconds
@@ -109,22 +107,6 @@ def counterfactual(
         if changes
         else f"It gets {answer} already."
     )
-
-
-def _own_row(
-    model: "Model", data: str | None, row: int | None, values: list[str] | None
-) -> dict[str, Any]:
-    from rulecraft.cli.typed import typed_row
-    from rulecraft.reasoning.counterfactual import read_row
-
-    if values and data is None and row is None:
-        return typed_row(values, model.schema)
-    if values or data is None:
-        raise RulecraftError("Give either DATA with --row, or a --value for each column.")
-    table = open_table(data)
-    if row not in range(1, table.n_rows + 1) and (row, table.n_rows) != (None, 1):
-        raise RulecraftError(f"Say which row to change with --row, from 1 to {table.n_rows}.")
-    return read_row(model, table, (row or 1) - 1)
 
 
 def _show_changes(row: dict[str, Any], changes: Mapping[str, Any]) -> str:

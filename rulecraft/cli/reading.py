@@ -13,11 +13,11 @@ from rulecraft.support.listings import Form, Listing
 
 TargetName = Annotated[
     str | None,
-    Option("--target", help="The column of true answers. By default, the one fitted on."),
+    Option("--target", metavar="COLUMN", help="True answers. By default, the column fitted on."),
 ]
 WeightsName = Annotated[
     str | None,
-    Option("--weights", help="A column of row weights. By default, the one fitted with."),
+    Option("--weights", metavar="COLUMN", help="Row weights. By default, the column fitted with."),
 ]
 ReferencePath = Annotated[
     str | None,
@@ -99,18 +99,8 @@ def explain(
     tree: TreePosition = None,
 ) -> None:
     """Say in words why one row gets its answer."""
-    from rulecraft.cli.typed import typed_row
-
-    if (data is None) == (not values) or (values and row is not None):
-        raise RulecraftError("Give either DATA with --row, or a --value for each column.")
     loaded = rc.load(model)
-    if data is None:
-        emit(str(rc.explain(loaded, typed_row(values or [], loaded.schema), tree=tree)))
-        return
-    table = common.open_table(data)
-    if table.n_rows and not (table.n_rows == 1 if row is None else 0 < row <= table.n_rows):
-        raise RulecraftError(f"Say which row to explain with --row, from 1 to {table.n_rows}.")
-    emit(str(rc.explain(loaded, table, (row or 1) - 1, tree=tree)))
+    emit(str(rc.explain(loaded, *common.one_row(loaded, data, row, values), tree=tree)))
 
 
 def evaluate(
@@ -129,7 +119,7 @@ def importances(
     data: OptionalDataPath = None,
     target: TargetName = None,
     criterion: Literal["entropy", "gini"] = flag("The impurity of classes.", default="entropy"),
-    seed: Annotated[int, Option(min=0, help="The seed for shuffling.")] = 0,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The seed for shuffling.")] = 0,
     form: TableForm = None,
     output: OutputPath = None,
 ) -> None:

@@ -46,7 +46,7 @@ class Settings:
     multiway: bool = option(False, "Splits", "A branch for each category, not two groups.")
 
     search: SearchName = option(
-        "auto", "Learning", "auto looks ahead as far as the table's size allows."
+        "auto", "Learning", "How to find splits. auto looks ahead as far as is quick."
     )
     prune: Pruning | None = option("cv", "Learning", "cv lets cross-validation choose the size.")
     groups: Any = option(None, "Learning", "A column, such as a customer's id, to hold out by.")

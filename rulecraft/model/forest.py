@@ -132,6 +132,14 @@ def require_model(model: object) -> None:
         )
 
 
+def require_alike(one: Model, other: Model) -> None:
+    """Refuse two arguments that cannot be compared."""
+    require_model(one)
+    require_model(other)
+    if bool(one.classes) != bool(other.classes):
+        raise RulecraftError("One model predicts labels and the other numbers. Compare two alike.")
+
+
 def require_tree(model: object, action: str) -> Tree:
     """The model, if it is a single tree, for an action that makes no sense on a forest."""
     require_model(model)

@@ -1,17 +1,14 @@
 """The least that a row must change to get another answer."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache
 from math import inf, isfinite
-from typing import Any
 
 import numpy as np
 from attrs import define, frozen
 
-from rulecraft.data.conform import conform
-from rulecraft.data.table import Table
-from rulecraft.errors import RulecraftError, Undecided
+from rulecraft.errors import Undecided
 from rulecraft.model.forest import Model
 from rulecraft.model.schema import Value, position
 from rulecraft.reasoning.additive import scores_on_own_grid
@@ -20,7 +17,7 @@ from rulecraft.reasoning.axes import Axis, Box, Cells, Point
 from rulecraft.reasoning.goals import Goal, Wanted, giving, is_wanted
 from rulecraft.reasoning.search import SECONDS, Budget, RowSearch
 from rulecraft.reasoning.values import decimals_of
-from rulecraft.review.rows import read_rows
+from rulecraft.review.rows import read_row
 from rulecraft.scoring.predict import predict
 from rulecraft.support.arrays import Floats
 
@@ -50,7 +47,7 @@ def counterfactual(
     wanted, budget = wanted_of(model, answer), Budget(seconds)
     names = [fixed] if isinstance(fixed, str) else fixed
     kept = {model.schema.column(str(name)).name for name in names}
-    scores, own = scores_on_own_grid(model), read_row(model, _as_table(row))
+    scores, own = scores_on_own_grid(model), read_row(model, row)
     levers = [_lever(axis, own[axis.column.name], kept) for axis in scores.grid.axes]
     hunt = _Hunt(model, own, wanted, giving(model, scores, wanted), levers, budget)
     likely = {place: lever.likely for place, lever in enumerate(levers)}
@@ -63,21 +60,6 @@ def counterfactual(
         undecided.best = hunt.confirmed_changes()
         raise
     return hunt.confirmed_changes()
-
-
-def read_row(model: Model, table: Table, position: int = 0) -> dict[str, Value]:
-    """One row of a table, as the model reads it."""
-    pairs = zip(model.tested_columns, conform(table, model.tested_columns), strict=True)
-    return {column.name: series.take([position]).to_list()[0] for column, series in pairs}
-
-
-def _as_table(row: Any) -> Table:
-    if getattr(row, "ndim", None) == 1:
-        row = row.to_dict() if hasattr(row, "to_dict") else row[None]
-    table = read_rows([row] if isinstance(row, Mapping) else row)
-    if table.n_rows > 1:
-        raise RulecraftError(f"Give one row, such as a dict, and not {table.n_rows:,} rows.")
-    return table
 
 
 @frozen

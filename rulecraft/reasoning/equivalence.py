@@ -11,7 +11,7 @@ import numpy as np
 
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.model.arithmetic import SUM_GROUP
-from rulecraft.model.forest import Model, require_model
+from rulecraft.model.forest import Model, require_alike
 from rulecraft.model.text import show_value
 from rulecraft.model.tree import Tree
 from rulecraft.reasoning.additive import Addend, Additive, difference, scores_on, side_by_side
@@ -69,12 +69,9 @@ def equivalent(
 
 
 def _check_alike(model: Model, other: Model, output: str) -> None:
-    require_model(model)
-    require_model(other)
+    require_alike(model, other)
     option = "answer" if on_command_line.get() else "output"
     check_choice(option, output, _SCORERS)
-    if bool(model.classes) != bool(other.classes):
-        raise RulecraftError("One model predicts labels and the other numbers. Compare two alike.")
     if output == "probability" and not (model.classes and model.classes == other.classes):
         raise RulecraftError(f"{as_typed(option, output)} needs two models of the same classes.")
 

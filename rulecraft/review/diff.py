@@ -10,7 +10,7 @@ from rulecraft.data.inputs import as_series
 from rulecraft.data.table import Table
 from rulecraft.data.targets import column_name, like_in
 from rulecraft.errors import RulecraftError
-from rulecraft.model.forest import Model, event_of, require_model
+from rulecraft.model.forest import Model, event_of, require_alike
 from rulecraft.model.scorecard import Scorecard
 from rulecraft.model.text import plural, show_value
 from rulecraft.model.tree import Tree
@@ -45,10 +45,7 @@ class Difference:
 
 def diff(old: Model, new: Model, data: object = None, target: object = None) -> Difference:
     """How `new` differs from `old`. Rules are matched by their conditions, not by their ids."""
-    require_model(old)
-    require_model(new)
-    if bool(old.classes) != bool(new.classes):
-        raise RulecraftError("One model predicts labels and the other numbers. Compare two alike.")
+    require_alike(old, new)
     rules = tree_changes(old, new) if isinstance(old, Tree) and isinstance(new, Tree) else None
     if isinstance(old, Scorecard) and isinstance(new, Scorecard):
         rules = card_changes(old, new)

@@ -1,22 +1,20 @@
 """Why one row gets its answer: its way through a tree, or the parts of its sum."""
 
-from collections.abc import Mapping
 from typing import Literal
 
 from attrs import frozen
 
 from rulecraft.data.conform import conform
 from rulecraft.data.table import Table
-from rulecraft.errors import RulecraftError
 from rulecraft.model.forest import Ensemble, Forest, Model, pick_tree, refuse_tree, require_model
 from rulecraft.model.nodes import Split
 from rulecraft.model.paths import descend, leaves_before
 from rulecraft.model.questions import Groups, conditions
 from rulecraft.model.schema import Label, Schema, Value
 from rulecraft.model.scorecard import Scorecard
-from rulecraft.model.text import describe, plural, show_name, show_value
+from rulecraft.model.text import describe, show_name, show_value
 from rulecraft.review.breakdown import Breakdown, breakdown
-from rulecraft.review.rows import read_rows
+from rulecraft.review.rows import locate
 from rulecraft.review.wording import describe_chance
 
 
@@ -67,12 +65,12 @@ def explain(
     if isinstance(model, Scorecard):
         refuse_tree(tree)
     if tree is None and isinstance(model, Ensemble):
-        table, position = _locate(data, row)
+        table, position = locate(data, row)
         return breakdown(
             model, [each.take([position]) for each in conform(table, model.tested_columns)]
         )
     chosen = pick_tree(model, tree, "explain")
-    values = _Row(*_locate(data, row), chosen.schema)
+    values = _Row(*locate(data, row), chosen.schema)
     way, leaf = descend(chosen.root, values)
     rule = chosen.rule_ids[leaves_before(way)]
     prediction, schema = chosen.prediction(leaf), chosen.schema
@@ -105,25 +103,6 @@ class _Row(dict[str, Value]):
         (series,) = conform(self.table, [self.schema.column(name)])
         self[name] = series.take(self.rows).to_list()[0]
         return self[name]
-
-
-def _locate(data: object, row: int | None) -> tuple[Table, int]:
-    if getattr(data, "ndim", None) == 1 and hasattr(data, "to_dict"):
-        data = data.to_dict()
-    if isinstance(data, Mapping):
-        holds_columns = any(
-            hasattr(value, "__len__") and not isinstance(value, str) for value in data.values()
-        )
-        data = data if holds_columns else [data]
-    table = read_rows(data)
-    if row is None and table.n_rows == 1:
-        return table, 0
-    if row is None or row not in range(-table.n_rows, table.n_rows):
-        raise RulecraftError(
-            f"The data has {plural(table.n_rows, 'row')}. "
-            f"Say which to explain with row=, from 0 to {table.n_rows - 1}."
-        )
-    return table, int(row)
 
 
 def _step(split: Split, branch: int, value: Value, schema: Schema) -> Step:

@@ -1,16 +1,20 @@
 """Reading data for a review: its rows, its true answers, and single values."""
 
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
 
-from rulecraft.data.conform import conform_series
+from rulecraft.data.conform import conform, conform_series
 from rulecraft.data.inputs import as_series, as_table
 from rulecraft.data.table import Table
 from rulecraft.data.targets import Target, known_target, like_in, read_weights, with_known_answers
 from rulecraft.errors import RulecraftError, warn
+from rulecraft.model.forest import Model
 from rulecraft.model.schema import Column, Schema, Value
+from rulecraft.model.text import plural
 from rulecraft.support.arrays import Array
 
 
@@ -20,6 +24,32 @@ def read_rows(data: object) -> Table:
     if not table.n_rows:
         raise RulecraftError("The data has no rows. Pass a table with at least one.")
     return evolve(table, read=cache(table.read))
+
+
+def locate(data: Any, row: int | None) -> tuple[Table, int]:
+    """A table and a position in it, from one row alone or from a table and a `row`."""
+    if getattr(data, "ndim", None) == 1:
+        data = data.to_dict() if hasattr(data, "to_dict") else np.asarray(data)
+        data = data[None] if isinstance(data, np.ndarray) and not data.dtype.names else data
+    if isinstance(data, Mapping):
+        sized = (each for each in data.values() if hasattr(each, "__len__"))
+        data = [data] if all(isinstance(each, str) for each in sized) else data
+    table = read_rows(data)
+    if row is None and table.n_rows == 1:
+        return table, 0
+    if row is None or row not in range(-table.n_rows, table.n_rows):
+        raise RulecraftError(
+            f"The data has {plural(table.n_rows, 'row')}. Give one row, such as a dict or, to "
+            f"explain, say which with row=, from 0 to {table.n_rows - 1}."
+        )
+    return table, int(row)
+
+
+def read_row(model: Model, data: object, row: int | None = None) -> dict[str, Value]:
+    """One row, as the model reads it."""
+    table, position = locate(data, row)
+    pairs = zip(model.tested_columns, conform(table, model.tested_columns), strict=True)
+    return {column.name: series.take([position]).to_list()[0] for column, series in pairs}
 
 
 def read_labelled(

@@ -65,6 +65,13 @@ def test_help_and_version(arguments, expected):
     assert expected in result.stdout
 
 
+@pytest.mark.parametrize("command", [[], ["export"], ["fit"]])
+def test_help_shows_no_value_for_a_switch(command):
+    shown = run(*command, "--help").stdout
+    assert "--help" in shown
+    assert "bool" not in shown.lower()
+
+
 @posix_only
 def test_a_closed_pipe_is_quiet(model):
     reader, writer = os.pipe()

@@ -167,3 +167,12 @@ def test_names_become_text_and_absent_keys_are_missing():
 def test_bad_input_is_refused_with_its_cause(data, words):
     with pytest.raises(rc.RulecraftError, match=words):
         as_table(data).to_dict()
+
+
+def test_a_long_column_of_shared_objects_reads_as_a_list_does():
+    texts = np.array(["b", "a", None, float("nan"), "".join(["a"] * 1), "c"], dtype=object)
+    column = texts[np.random.default_rng(0).integers(len(texts), size=30_000)]
+    assert as_table({"x": column[::2]})["x"] == as_table({"x": column[::2].tolist()})["x"]
+    column[20_000] = 5
+    with pytest.raises(rc.RulecraftError, match=r"5 \(row 20001\)"):
+        as_table({"x": column})["x"]

@@ -1,6 +1,7 @@
 import gc
 import math
 import re
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 
@@ -231,8 +232,8 @@ def test_a_bad_thread_count_is_refused(threads):
 def test_the_flat_form_dies_with_its_model():
     model = evolve(NUMBER)
     rc.predict(model, {"age": [1]})
-    key = id(model)
-    assert key in flat._cache
+    nodes = weakref.ref(flat.flat(model).nodes)
+    assert flat.flat(model).nodes is nodes()
     del model
     gc.collect()
-    assert key not in flat._cache
+    assert nodes() is None

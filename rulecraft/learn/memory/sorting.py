@@ -5,6 +5,7 @@ packed above its row's number, and the few values that those bits leave tied are
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy import uint64 as at  # an unsigned index spares numba's test for a negative one
@@ -17,8 +18,9 @@ from rulecraft.support.threads import Pool
 # The columns of a row-major array share cache lines, so they are read a band of rows at a time.
 _BAND_ROWS = 16_384
 _CELLS_PER_SORT = 2**18
-_MAGNITUDE = 2**63 - 1
-_INFINITY = 0x7FF << 52
+# As numpy's integers, these wrap round in plain Python as they do in compiled code.
+_MAGNITUDE: Any = np.int64(2**63 - 1)
+_INFINITY: Any = np.int64(0x7FF << 52)
 
 
 def sorted_lists(

@@ -144,6 +144,18 @@ def test_each_level_takes_one_query(duck, answers):
     assert queries(5) - queries(0) == 5
 
 
+def test_the_folds_share_their_queries(duck, answers, monkeypatch):
+    def fitted():
+        answers.clear()
+        return rc.fit(rc.database_table(duck, "t"), "k", task="classification", max_depth=6)
+
+    together, n_queries = fitted(), len(answers)
+    assert n_queries < 6 + 12
+    monkeypatch.setattr(levels, "MOST_CELLS", 700)  # room for one tree at a time
+    assert fitted() == together
+    assert len(answers) > 2 * n_queries
+
+
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize(
     "change",
@@ -208,14 +220,16 @@ def test_addresses(tmp_path):
 @pytest.fixture
 def postgres():
     """An address with a password, and another connection, for the table `learning`."""
-    address = os.environ["RULECRAFT_POSTGRES"]
+    # Tests run side by side, so each has a schema of its own.
+    schema = f"s_{os.urandom(6).hex()}"
+    address = f"{os.environ['RULECRAFT_POSTGRES']}&options=-csearch_path%3D{schema}"
     with open_address(address) as other:
         other.native.autocommit = True
-        other.native.execute(f"CREATE TABLE learning AS {ROWS}")
+        other.native.execute(f"CREATE SCHEMA {schema}; CREATE TABLE learning AS {ROWS}")
         try:
             yield f"{address}&password=hunter2&application_name=learner", other.native
         finally:
-            other.native.execute("DROP TABLE learning CASCADE")
+            other.native.execute(f"DROP SCHEMA {schema} CASCADE")
 
 
 @needs("postgres")
@@ -304,7 +318,7 @@ with SparkSession.builder.config(map=settings).getOrCreate() as spark:
 def test_spark_with_two_executor_processes(tmp_path):
     import pyspark
 
-    # The thread_pool keep their logs under Spark's home, so it gets a scratch one.
+    # The workers keep their logs under Spark's home, so it gets a scratch one.
     home = tmp_path / "home"
     home.mkdir()
     for part in "bin", "jars", "python":

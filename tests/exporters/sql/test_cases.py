@@ -77,6 +77,15 @@ def test_integer_categories_in_a_float_column_with_nan(engine):
     check_rows(engine, tree, rows, types={"x": "double"})
 
 
+@pytest.mark.parametrize("missing", [0, 150, 299])
+def test_a_split_with_hundreds_of_branches(engine, missing):
+    column = Column("x", "category", tuple(f"k{i:03}" for i in range(300)))
+    question = Groups("x", tuple((each,) for each in column.categories), missing, 7)
+    tree = tree_of(split(question, *range(300)), column)
+    assert rc.to_sql(tree, "sqlite").count("CASE") > 10
+    check_rows(engine, tree, [{"x": x} for x in (*column.categories, "new", None)])
+
+
 def test_both_zeros_are_one_category(engine):
     column = Column("x", "category", tuple(map(float, range(30))))
     groups = column.categories[:12], column.categories[12:]

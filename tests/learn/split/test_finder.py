@@ -126,3 +126,21 @@ def test_many_categories_are_grouped_well_for_many_classes():
     y = np.array(["a", "b", "c", "d"])[codes % 4]
     tree = rc.fit({"c": [f"k{code}" for code in codes]}, y, **TEXTBOOK)
     assert (tree.n_leaves, tree.depth) == (4, 2)
+
+
+@pytest.mark.parametrize("weights", [None, "whole", "fractions"])
+@pytest.mark.parametrize("classes", [2, 3, 40])
+def test_sweeping_finds_the_splits_that_bounding_does(classes, weights):
+    """A user's impurity is never swept or bounded, so it tries every cut in the plainest way."""
+    rng = np.random.default_rng(classes)
+    x = np.column_stack([rng.normal(size=300), rng.integers(9, size=300), rng.normal(size=300)])
+    y = (np.digitize(x[:, 0], np.linspace(-2, 2, classes)) + rng.integers(2, size=300)) % classes
+    x[rng.random(300) < 0.2, 2] = np.nan
+    sizes = weights and rng.integers(1, 4, size=300) / (1 if weights == "whole" else 3)
+    options = {"weights": sizes, "max_depth": 3, "task": "classification", **TEXTBOOK}
+
+    def entropy(counts):
+        shares = counts[counts > 0] / counts.sum()
+        return -(shares * np.log2(shares)).sum()
+
+    assert rc.fit(x, y, **options).root == rc.fit(x, y, criterion=entropy, **options).root
