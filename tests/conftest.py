@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -32,3 +33,8 @@ def pytest_ignore_collect(collection_path):
         except OSError:
             return True
     return None
+
+
+def pytest_collection_finish():
+    """All that has been imported stays, and looking it over for cycles would take a minute."""
+    gc.freeze()

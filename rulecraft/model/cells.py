@@ -167,7 +167,11 @@ def _whole_bin(row: Row, column: str | int) -> str | None:
     return _text(row, column)
 
 
-def _time(row: Row, column: str | int, gaps: tuple[object, ...] = ()) -> datetime | None:
+def _time(
+    row: Row,
+    column: str | int,
+    gaps: tuple[object, ...] = (),
+) -> datetime | None:
     """A time floored to microseconds, a date's midnight, or None if missing."""
     if _is_missing(row[column], ("", *gaps)):
         return None
@@ -181,7 +185,11 @@ def _time(row: Row, column: str | int, gaps: tuple[object, ...] = ()) -> datetim
     return datetime(value.year, value.month, value.day)
 
 
-def _utc_time(row: Row, column: str | int, gaps: tuple[object, ...] = ()) -> datetime | None:
+def _utc_time(
+    row: Row,
+    column: str | int,
+    gaps: tuple[object, ...] = (),
+) -> datetime | None:
     """The time in UTC, floored to microseconds, or None if missing."""
     if _is_missing(row[column], ("", *gaps)):
         return None

@@ -98,7 +98,7 @@ def test_a_counterfactual_is_the_nearest_on_a_grid_of_whole_numbers(seed):
     random = np.random.default_rng(seed)
     cells = np.indices((7, 7, 7, 7)).reshape(4, -1).T
     noisy = cells @ random.normal(size=4) + 2 * random.normal(size=len(cells))
-    data = dict(zip("abcd", cells.T, strict=True)) | {"y": noisy > np.quantile(noisy, 0.8)}
+    data = dict(zip("abcd", cells.T, strict=True)) | {"y": noisy > np.quantile(noisy, 0.7)}
     model = rc.bag(data, "y", n_trees=7, max_leaves=12, seed=seed, threads=1)
     gets_it = rc.predict(model, data)
     scales = {axis.column.name: scale(axis) for axis in scores_on_own_grid(model).grid.axes}

@@ -24,7 +24,8 @@ any_trees = trees() | trees(task="regression")
 
 def smallest(strategy, condition=lambda _: True):
     """The better of two searches: the shrinker gives up early about one time in ten."""
-    search = settings(max_examples=1000, database=None, derandomize=False)
+    phases = [Phase.generate, Phase.shrink]
+    search = settings(max_examples=1000, database=None, derandomize=False, phases=phases)
     found = [
         hypothesis.find(strategy, condition, settings=search, random=Random(n)) for n in (0, 1)
     ]

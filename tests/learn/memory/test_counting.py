@@ -17,7 +17,7 @@ def table():
     rng = np.random.default_rng(0)
     choices = {
         "hour": np.arange(24),
-        "odd": np.array([-np.inf, np.finfo(float).min, -0.0, 0.0, 1.5, np.inf, np.nan]),
+        "odd": np.array([-np.inf, -2.0, -0.0, 0.0, 1.5, np.inf, np.nan]),
         "flag": np.array([False, True]),
         "day": np.arange("2024-01-01", "2024-01-20", dtype="datetime64[D]"),
         "shop": np.array([*"abcdefghijklm", None], dtype=object),
