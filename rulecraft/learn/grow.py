@@ -94,7 +94,8 @@ class AsNodes:
 class AsNodesLater:
     """Gives a function that makes the nodes, since making them would keep other threads waiting."""
 
-    questions = AsNodes.questions
+    def questions(self, level: Level, splits: Splits) -> Boundaries:
+        return level.boundaries(splits)
 
     def leaves(self, level: Level) -> Later:
         return level.summary.leaves

@@ -16,7 +16,7 @@ NO_FLOATS: Floats = np.empty(0)
 NO_INTS: Ints = np.empty(0, dtype=np.int64)
 
 
-def record(**fields: type) -> np.dtype[np.record]:
+def record(**fields: type) -> np.dtype[np.void]:
     """The type of an array whose items have named fields, in Python as in compiled code."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
@@ -27,4 +27,5 @@ def spans(starts: Ints, sizes: Ints) -> Ints:
     >>> spans(np.array([5, 0]), np.array([2, 3])).tolist()
     [5, 6, 0, 1, 2]
     """
-    return np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)
+    shifts: Ints = starts + sizes - sizes.cumsum()
+    return np.arange(sizes.sum(), dtype=np.int64) + shifts.repeat(sizes)

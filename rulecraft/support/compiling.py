@@ -86,6 +86,8 @@ class _StepCompiler(Compiler):  # type: ignore[misc]
     """Left alone, numba optimises and assembles each step again for every step above it."""
 
     class Unassembled(JITCodeLibrary):  # type: ignore[misc]
+        _final_module: Any
+
         def _optimize_final_module(self) -> None:
             pass
 

@@ -82,8 +82,9 @@ class CountedLevel:
         places = np.cumsum([0, *(room[a:b, c:d].sum() + 1 for a, b, c, d, _ in parts)]).tolist()
         # One block is large enough to get huge pages, which are far quicker to touch.
         entries, y, weights = np.empty((3, places[-1]))
-        ranges = np.empty((2, len(nodes) * len(schema.columns)), np.int64)
-        cells = Lists(entries.view(np.int64)[None], *ranges, NO_FLOATS if n_labels else y, weights)
+        starts, stops = np.empty((2, len(nodes) * len(schema.columns)), np.int64)
+        y = NO_FLOATS if n_labels else y
+        cells = Lists(entries.view(np.int64)[None], starts, stops, y, weights)
         # A rate's cost depends on its distance from 0. Other numbers keep more digits as offsets.
         are_offsets = not (n_labels or schema.poisson)
         here = Counting(cells, self.summary.means[nodes] if are_offsets else np.zeros(len(nodes)))
@@ -105,9 +106,8 @@ class CountedLevel:
             firsts = np.flatnonzero(is_pair & (parents[1:] == parents[:-1]))
             swapped = sizes[firsts] > sizes[firsts + 1]
             smaller, larger = firsts + swapped, firsts + ~swapped
-            pays = sizes[larger] * self.bins.of_rows.shape[1] > _SPARED_PER_SUM * len(
-                self.bins.values
-            )
+            spared = sizes[larger] * self.bins.of_rows.shape[1]
+            pays = spared > _SPARED_PER_SUM * len(self.bins.values)
             if self.summary.is_numeric:
                 costs = self.summary.tallies[nodes[larger], 2]
                 pays &= costs >= _LEAST_COST_LEFT * self.parent_costs[nodes[larger]]
@@ -119,7 +119,9 @@ class CountedLevel:
         return self.bins.values[self._bins(columns, ranks)]
 
     def _bins(self, columns: Ints, ranks: Ints) -> Ints:
-        return np.minimum(self.bins.firsts[columns] + ranks, self.bins.firsts[columns + 1] - 1)
+        firsts = self.bins.firsts
+        bins: Ints = np.minimum(firsts[columns] + ranks, firsts[columns + 1] - 1)
+        return bins
 
     def _sorted(self) -> RowLevel:
         lists, sizes = self.lists, self.lists.stops - self.lists.starts
