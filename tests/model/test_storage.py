@@ -11,7 +11,9 @@ from attrs import evolve
 
 import rulecraft as rc
 from rulecraft.model import storage
-from rulecraft.model.combination import Sum
+from rulecraft.model.combination import Calibrated, Sum
+from rulecraft.model.curves import Isotonic, Sigmoid
+from rulecraft.model.history import Operation
 from rulecraft.model.limits import MAX_MODEL_BYTES
 from rulecraft.model.questions import Flag, Groups, IsMissing, Threshold
 from rulecraft.model.schema import Column, Notation, Schema
@@ -95,18 +97,48 @@ def version_2_scorecard():
     return rc.Scorecard(rules, schema, Sum("logistic", (0.07,), 0), Counts((9, 5), (9.0, 10.0)))
 
 
+def version_2_forest():
+    """A mean of trees, with the fields that say how it was made."""
+    steps = [Operation("bag", (("n_trees", "2"),), 8), Operation("set_cutoff")]
+    schema = evolve(version_2_tree().schema, target_missing=("?",), history=steps)
+    trees = [rc.Tree(root, schema) for root in version_1_tree().root.children[:2]]
+    return rc.Forest(trees, schema, oob_score=0.625)
+
+
+def version_2_booster():
+    schema = Schema(COLUMNS[:1], "repaid", weights="years", poisson=True)
+    return boosted(schema, Sum("expm1", (-0.5,)))
+
+
+def version_2_calibrated():
+    curves = Sigmoid(2.0, -0.5, 36.0), Isotonic(0.1, ((0.2, 0.4, 0.5), (0.6, 0.7, 0.9)))
+    return boosted(version_1_forest().schema, Calibrated((0.125, 0.0), curves, of_probability=True))
+
+
+def boosted(schema, combination):
+    members = combination.member_schema(schema)
+    trees = [rc.Tree(tree.root, members) for tree in version_1_forest().trees]
+    return rc.Forest(trees, schema, combination)
+
+
 @pytest.mark.parametrize(
-    ("name", "build"),
+    ("name", "build", "fingerprint"),
     [
-        ("tree-1.json", version_1_tree),
-        ("forest-1.json", version_1_forest),
-        ("tree-2.json", version_2_tree),
-        ("scorecard-2.json", version_2_scorecard),
+        ("tree-1.json", version_1_tree, "082369123b6f"),
+        ("forest-1.json", version_1_forest, "22f15d098342"),
+        ("tree-2.json", version_2_tree, "02833db6cbc0"),
+        ("scorecard-2.json", version_2_scorecard, "12d6be3a3010"),
+        ("forest-2.json", version_2_forest, "12f397a8b2c9"),
+        ("booster-2.json", version_2_booster, "e1b00b308be7"),
+        ("calibrated-2.json", version_2_calibrated, "690c036cc225"),
     ],
 )
-def test_files_of_each_version_load_whole(name, build):
-    """Users have such files: never write these again."""
-    assert rc.load(SAVED / name) == build()
+def test_files_of_each_version_load_whole(name, build, fingerprint):
+    """Users have such files, and signed pages with their fingerprints: never write these again."""
+    loaded, built = rc.load(SAVED / name), build()
+    assert loaded == built
+    assert loaded.schema.history == built.schema.history
+    assert loaded.fingerprint == fingerprint
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -236,16 +268,6 @@ def test_a_damaged_file_is_refused_or_gives_a_sound_model(seed):
         use(model)
         loaded += 1
     assert 0 < loaded < 150
-
-
-def test_a_saved_model_keeps_its_fingerprint_in_every_release():
-    names = ("tree-1", "forest-1", "tree-2", "scorecard-2")
-    assert [rc.load(SAVED / f"{name}.json").fingerprint for name in names] == [
-        "082369123b6f",
-        "22f15d098342",
-        "02833db6cbc0",
-        "12d6be3a3010",
-    ]
 
 
 def test_the_fingerprint_follows_the_answers():

@@ -14,7 +14,7 @@ from rulecraft.model.paths import Region, narrow
 from rulecraft.model.schema import are_floats
 from rulecraft.model.scorecard import CardRule, Scorecard
 from rulecraft.model.stats import no_rows
-from rulecraft.model.text import plural, show_value
+from rulecraft.model.text import plural
 from rulecraft.review.edit.changes import MoveThreshold, read_threshold
 from rulecraft.review.edit.written import written_conditions
 from rulecraft.support.options import on_command_line
@@ -110,15 +110,8 @@ def _moved(card: Scorecard, rule: CardRule, change: MoveThreshold, new_id: int) 
     found = next((each for each in rule.conditions if each.column == column.name), None)
     if not isinstance(found, Interval):
         raise RulecraftError(f"Rule {rule.id} has no threshold on {column.name!r} to move.")
-    old = None if change.old is None else read_threshold(change.old, column)
     ends = [found.above, found.at_most]
-    places = [i for i, end in enumerate(ends) if end is not None and old in (None, end)]
-    if len(places) != 1:
-        shown = " and ".join(show_value(end) for end in ends if end is not None)
-        how = "'RULE:COLUMN=OLD to NEW'" if on_command_line.get() else "old="
-        raise RulecraftError(
-            f"Rule {rule.id} cuts {column.name!r} at {shown}. Say which with {how}."
-        )
-    ends[places[0]] = read_threshold(change.to, column)
+    place = change.picked({i: end for i, end in enumerate(ends) if end is not None}, column)
+    ends[place] = read_threshold(change.to, column)
     moved = evolve(found, above=ends[0], at_most=ends[1])
     return evolve(rule, id=new_id, conditions=[moved if c is found else c for c in rule.conditions])

@@ -1,6 +1,6 @@
 """The changes that `edit` makes to a tree's shape. Each names its place by rule ids."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 from attrs import evolve, field, frozen
@@ -38,18 +38,22 @@ class MoveThreshold:
                 f"Rule {self.rule} has no threshold on {column.name!r} to move. "
                 "Name a rule below that threshold, or force a split."
             )
+        depth = self.picked({depth: cut.at_most for depth, cut in cuts.items()}, column)
+        question = evolve(cuts[depth], at_most=read_threshold(self.to, column))
+        moved = evolve(way[depth][0], question=question)
+        return graft(tree, way[:depth], moved, same_rules=True)
+
+    def picked(self, thresholds: Mapping[int, Bound], column: Column) -> int:
+        """The place of the one to move, among the rule's thresholds on the column."""
         old = None if self.old is None else read_threshold(self.old, column)
-        depths = [depth for depth, cut in cuts.items() if old in (None, cut.at_most)]
-        if not depths or (len(depths) > 1 and old is None):
-            shown = " and ".join(show_value(cut.at_most) for cut in cuts.values())
+        places = [place for place, bound in thresholds.items() if old in (None, bound)]
+        if not places or (len(places) > 1 and old is None):
+            shown = " and ".join(map(show_value, thresholds.values()))
             how = "'RULE:COLUMN=OLD to NEW'" if on_command_line.get() else "old="
             raise RulecraftError(
-                f"The way to rule {self.rule} cuts {column.name!r} at {shown}. "
-                f"Say which to move with {how}."
+                f"Rule {self.rule} cuts {column.name!r} at {shown}. Say which to move with {how}."
             )
-        question = evolve(cuts[depths[0]], at_most=read_threshold(self.to, column))
-        moved = evolve(way[depths[0]][0], question=question)
-        return graft(tree, way[: depths[0]], moved, same_rules=True)
+        return places[0]
 
 
 @frozen
