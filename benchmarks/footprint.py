@@ -17,7 +17,7 @@ import rulecraft as rc
 from benchmarks.timing import best_time
 from benchmarks.workloads import synthetic
 
-CREDIT = Path(__file__).parents[1] / "examples" / "credit.csv"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 TEXTBOOK = {"search": "greedy", "prune": None}
 LOAD = """
 import numpy as np, rulecraft as rc
@@ -45,12 +45,19 @@ def show(name, figure, unit="s"):
 
 
 def start_up():
-    fit = ["-m", "rulecraft", "fit", CREDIT, "--target", "Status", "-o", "m.json"]
+    def fit(table, target):
+        return ["-m", "rulecraft", "fit", EXAMPLES / table, "--target", target, "-o", "m.json"]
+
     start = time.perf_counter()
-    python(*fit, NUMBA_CACHE_DIR="empty")
-    show("the first rulecraft fit, which compiles", time.perf_counter() - start)
     for name, arguments in {
-        "a later rulecraft fit of credit.csv": fit,
+        "with no cache, fit balloons.csv": fit("balloons.csv", "inflated"),
+        "that, then credit.csv for classes": fit("credit.csv", "Status"),
+        "those, then credit.csv for numbers": fit("credit.csv", "Amount"),
+    }.items():
+        python(*arguments, NUMBA_CACHE_DIR="empty")
+        show(name, time.perf_counter() - start)
+    for name, arguments in {
+        "a later rulecraft fit of credit.csv": fit("credit.csv", "Status"),
         "import sklearn.tree": ["-c", "import sklearn.tree"],
         "import rulecraft": ["-c", "import rulecraft"],
         "rulecraft export": ["-m", "rulecraft", "export", "m.json", "--to", "python"],

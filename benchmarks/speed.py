@@ -37,7 +37,7 @@ def fitting(name, make_job, rivals, target=2.0):
         compare(name, ours, _each(rivals, lambda fit: best_time(lambda: fit(job))), target)
 
 
-def predicting(name, make_job, make_rows):
+def predicting(name, make_job, make_rows, target=2.5):
     if wanted(name):
         job, rows = make_job(), make_rows()
 
@@ -45,7 +45,7 @@ def predicting(name, make_job, make_rows):
             predict = fit(job)
             return best_time(lambda: predict(rows), patience=1.0)
 
-        compare(name, time_of(peers.rulecraft), _each(ALL, time_of))
+        compare(name, time_of(peers.rulecraft), _each(ALL, time_of), target)
 
 
 def _each(rivals, measure):
@@ -56,17 +56,18 @@ def _each(rivals, measure):
     return times
 
 
-def yardsticks():
-    heading("Against all peers, binned ones too")
-    fitting("fit 1,000 rows, depth 8", lambda: Job(*synthetic(1_000), 2), ALL)
-    fitting("fit 100,000 rows, depth 8", lambda: Job(*synthetic(ROWS), 2), ALL, 4)
-    fitting("fit 1,000,000 rows, depth 8", lambda: Job(*synthetic(10**6), 2), ALL)
-    fitting("fit 1,000,000 rows, full depth", lambda: Job(*synthetic(10**6), 2, None), ALL, 10)
-    fitting("fit flights, depth 8", workloads.flights, ALL)
-    fitting(
-        "fit a forest of 50, 100,000 rows", lambda: Job(*synthetic(ROWS), 2, None, trees=50), ALL
-    )
-    predicting("predict 1,000,000 rows, depth 8", _plain, lambda: synthetic(10**6)[0])
+def against_all():
+    def numbers(n_rows, depth=8, trees=1):
+        return lambda: Job(*synthetic(n_rows), 2, depth, trees=trees)
+
+    heading("Fitting, against all peers, binned ones too")
+    fitting("fit 1,000 rows, depth 8", numbers(1_000), ALL)
+    fitting("fit 100,000 rows, depth 8", numbers(ROWS), ALL, 6)
+    fitting("fit 1,000,000 rows, depth 8", numbers(10**6), ALL, 3)
+    fitting("fit 1,000,000 rows, full depth", numbers(10**6, None), ALL, 18)
+    for name, make_job in workloads.REAL.items():
+        fitting(f"fit {name}, depth 8", make_job, ALL, 3)
+    fitting("fit a forest of 50, 100,000 rows", numbers(ROWS, None, 50), ALL, 3)
 
 
 def other_shapes(folder):
@@ -89,18 +90,20 @@ def other_shapes(folder):
     fitting("fit heavy ties", lambda: workloads.heavy_ties(ROWS), EXACT)
     fitting("fit from pandas", framed(lambda frame: frame), EXACT)
     fitting("fit from Polars", framed(pl.from_pandas), EXACT)
-    fitting("fit from CSV", from_csv, EXACT)
+    fitting("fit from CSV", from_csv, EXACT, 1.5)
 
     heading("Scoring, against all peers")
-    predicting("predict one row", _plain, lambda: synthetic(ROWS)[0][:1])
+    predicting("predict one row", _plain, lambda: synthetic(ROWS)[0][:1], 2)
+    predicting("predict 1,000,000 rows, depth 8", _plain, lambda: synthetic(10**6)[0])
     predicting(
         "predict 1,000,000 rows from pandas",
         framed(lambda frame: frame),
         lambda: as_frame(synthetic(10**6)[0]),
     )
-    predicting("predict flights", workloads.flights, lambda: workloads.flights().x)
+    for name, make_job in workloads.REAL.items():
+        predicting(f"predict {name}", make_job, lambda make_job=make_job: make_job().x)
     predicting("predict 100,000 rows, forest of 50", _forest, lambda: synthetic(ROWS)[0])
-    predicting("predict one row, forest of 50", _forest, lambda: synthetic(ROWS)[0][:1])
+    predicting("predict one row, forest of 50", _forest, lambda: synthetic(ROWS)[0][:1], 2)
 
 
 def _plain():
@@ -126,6 +129,12 @@ def default_fit():
         x, y = synthetic(10**6)
         full = best_time(lambda: peers.scikit_learn(Job(x, y, 2, None)))
         compare(name, best_time(lambda: rc.fit(x, y)), {"one sklearn fit": full}, 4)
+    for n_classes in 300, 1_000:
+        if wanted(name := f"default fit, {n_classes:,} classes"):
+            job = workloads.many_classes(20_000, n_classes)
+            full = best_time(lambda job=job: peers.scikit_learn(job))
+            ours = best_time(lambda job=job: rc.fit(job.x, job.y, task="classification"))
+            compare(name, ours, {"one sklearn fit": full}, 1)
 
 
 def writing(folder):
@@ -184,7 +193,7 @@ def main():
     peers.rulecraft(Job(*synthetic(1_000), 2))(synthetic(1_000)[0])  # compile before timing
     print(f"{CORES} cores. Fits are search='greedy', prune=None, but for the default fit.")
     with tempfile.TemporaryDirectory() as folder:
-        yardsticks()
+        against_all()
         other_shapes(Path(folder))
         default_fit()
         writing(Path(folder))
