@@ -16,16 +16,17 @@ from rulecraft.model.forest import Model
 from rulecraft.model.nodes import Leaf, Split, levels
 from rulecraft.model.questions import Flag, Groups, Threshold
 from rulecraft.model.schema import Column, Label, Schema, position
+from rulecraft.model.spellings import missing_numbers
 from rulecraft.support.arrays import NO_FLOATS, Array, record
 from rulecraft.support.caching import while_it_lives
 
-# A row goes to `child`, or to `child + 1` if its value is above `threshold`, or to `missing`.
+# A row goes to `first`, or to `first + 1` if its value is above `threshold`, or to `missing`.
 # A leaf leads to itself, and `leaf` is its position among the leaves; for a split it is -1.
-# Where a model groups categories, each node has `targets` from `first` on instead: those two, or
+# Where a model groups categories, `first` is a place in `targets`, which list those two nodes, or
 # one for each code up to `last_code`, or one for the unseen and one for each of `listed` codes.
 NODE = record(
     threshold=float,
-    **dict.fromkeys(("column", "child", "missing", "first"), np.uint32),
+    **dict.fromkeys(("column", "first", "missing"), np.uint32),
     leaf=np.int32,
     last_code=np.float32,
     listed=np.uint32,
@@ -74,6 +75,11 @@ class FlatModel:
     ids_by_tree: Sequence[Sequence[int]]
 
     @cached_property
+    def tests_plain_numbers(self) -> bool:
+        """Whether the cells of an array of floats can be tested just as they are."""
+        return all(each.kind == "number" and not missing_numbers(each) for each in self.columns)
+
+    @cached_property
     def values(self) -> Array:
         """[component, leaf]"""
         cells = np.fromiter(concat(_each("value", self.leaves)), np.float64)
@@ -107,7 +113,7 @@ def flat(model: Model) -> FlatModel:
     firsts = len(trees) + branches.cumsum() - branches
 
     nodes = np.zeros(len(every), dtype=NODE)
-    nodes["child"] = nodes["missing"] = np.where(branches, firsts, np.arange(len(every)))
+    nodes["first"] = nodes["missing"] = np.where(branches, firsts, np.arange(len(every)))
     nodes["threshold"] = np.inf
     before = _leaves_before(branches, firsts, list(map(len, by_level)))
     nodes["leaf"] = np.where(branches, -1, before)
@@ -170,12 +176,12 @@ def _look_up(nodes: Array, questions: Mapping[int, Groups], schema: Schema) -> t
     """Give the nodes their `targets`, if any groups categories. Gives the `codes` beside them."""
     if not questions:
         return NO_FLOATS, np.empty(0, np.uint32)
+    pairs = np.column_stack([nodes["first"], nodes["first"] + 1]).ravel()
     nodes["first"] = 2 * np.arange(len(nodes))
-    pairs = np.column_stack([nodes["child"], nodes["child"] + 1]).ravel()
     lookups: list[tuple[int, int]] = []
     for place, question in questions.items():
         node, column = nodes[place], schema.column(question.column)
-        node["first"], first = len(pairs) + len(lookups), int(node["child"])
+        node["first"], first = len(pairs) + len(lookups), int(pairs[2 * place])
         groups, unseen = enumerate(question.groups, first), first + question.unseen
         found = {column.codes[each]: target for target, group in groups for each in group}
         if len(column.categories) > _FEW_CATEGORIES:

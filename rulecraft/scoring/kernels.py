@@ -8,10 +8,7 @@ from numpy import uint64 as at  # an unsigned index spares numba's test for a ne
 from rulecraft.support.arrays import Array
 from rulecraft.support.compiling import kernel, step
 
-# Rows that go down together. Their steps are independent, so the processor overlaps them.
-BLOCK = 64
-# Steps between two looks at which rows have arrived.
-_STEPS = 4
+Four = tuple[Any, Any, Any, Any]
 
 
 @step
@@ -26,16 +23,46 @@ def _listed_place(node: Any, value: float, codes: Array, targets: Array) -> Any:
 
 
 @step
-def _next_place(node: Any, value: float, codes: Array, targets: Array) -> Any:
+def _next_place(given: Any, row: Any, place: Any) -> Any:
+    """Where a row goes from this node. `row` is the place of its first cell."""
+    cells, column_starts, nodes, codes, targets = given
+    node = nodes[place]
+    value = cells[row + at(column_starts[node.column])]
     if value != value:
-        return node.missing
+        return at(node.missing)
     if not len(targets):
-        return np.uint32(node.child + (value > node.threshold))
+        return at(node.first) + at(value > node.threshold)
     if node.listed:
-        return _listed_place(node, value, codes, targets)
+        return at(_listed_place(node, value, codes, targets))
     # One formula for thresholds and categories, since the processor cannot guess which is next.
     code = np.uint32(np.int64(min(abs(value), node.last_code)))
-    return targets[at(node.first) + at(code) + at(value > node.threshold)]
+    return at(targets[at(node.first) + at(code) + at(value > node.threshold)])
+
+
+@step
+def _next_places(given: Any, rows: Four, places: Four) -> Four:
+    return (
+        _next_place(given, rows[0], places[0]),
+        _next_place(given, rows[1], places[1]),
+        _next_place(given, rows[2], places[2]),
+        _next_place(given, rows[3], places[3]),
+    )
+
+
+@step
+def _four_rows(start: int, last: int, row_step: int) -> Four:
+    """Past the end, the last row goes again."""
+    return (
+        at(min(start, last) * row_step),
+        at(min(start + 1, last) * row_step),
+        at(min(start + 2, last) * row_step),
+        at(min(start + 3, last) * row_step),
+    )
+
+
+@step
+def _total(places: Four) -> Any:
+    return places[0] + places[1] + places[2] + places[3]
 
 
 @kernel
@@ -47,33 +74,27 @@ def route(
     codes: Array,
     targets: Array,
     reached: Array,
-    scratch: Array,
 ) -> None:
-    """Set `reached[tree, row]` to a leaf, reading `cells[row * row_step + column_starts[j]]`."""
-    rows, places, offsets = scratch[0], scratch[1], scratch[2]
+    """Set `reached[tree, row]` to a leaf, reading `cells[row * row_step + column_starts[j]]`.
+
+    Eight rows go down together. Their steps are independent, so the processor overlaps them.
+    """
+    given, last = (cells, column_starts, nodes, codes, targets), reached.shape[1] - 1
     for tree in range(reached.shape[0]):
-        out = reached[tree]
-        if nodes[tree].leaf >= 0:
-            for row in range(len(out)):
-                out[row] = nodes[tree].leaf
-            continue
-        for start in range(0, len(out), BLOCK):
-            moving = min(BLOCK, len(out) - start)
-            for i in range(moving):
-                rows[i], places[i], offsets[i] = start + i, tree, (start + i) * row_step
+        for start in range(0, last + 1, 8):
+            rows, more = _four_rows(start, last, row_step), _four_rows(start + 4, last, row_step)
+            places = others = (at(tree), at(tree), at(tree), at(tree))
+            # A child comes after its parent, so the total stands still only when all have arrived.
+            before, moving = at(0), nodes[tree].leaf < 0
             while moving:
-                for _ in range(_STEPS):
-                    for i in range(moving):
-                        node = nodes[places[at(i)]]
-                        value = cells[offsets[at(i)] + at(column_starts[node.column])]
-                        places[at(i)] = _next_place(node, value, codes, targets)
-                still = at(0)
-                for i in range(moving):
-                    row, place = rows[at(i)], places[at(i)]
-                    out[row] = leaf = nodes[place].leaf
-                    rows[still], places[still], offsets[still] = row, place, offsets[at(i)]
-                    still += at(leaf < 0)
-                moving = int(np.int64(still))
+                places, others = (
+                    _next_places(given, rows, places),
+                    _next_places(given, more, others),
+                )
+                after = _total(places) + _total(others)
+                before, moving = after, after > before
+            for i, place in enumerate(places + others):
+                reached[tree, min(start + i, last)] = nodes[place].leaf
 
 
 @kernel

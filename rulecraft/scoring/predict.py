@@ -11,15 +11,13 @@ from rulecraft.data.table import Table
 from rulecraft.errors import RulecraftError, warn
 from rulecraft.model.forest import Forest, Model, require_model, scores_of
 from rulecraft.model.outputs import Computed, Prediction, Probability, require_rule_ids
-from rulecraft.model.schema import Column
-from rulecraft.model.spellings import missing_numbers
 from rulecraft.model.tree import Tree
-from rulecraft.scoring.flat import ARRAYS, flat
+from rulecraft.scoring.flat import ARRAYS, FlatModel, flat
 from rulecraft.support.arrays import Array
 from rulecraft.support.threads import thread_pool
 
 # Rows are scored in chunks that fit the processor's cache and give threads work to share.
-_CHUNK_ROWS = 32_768
+_CHUNK_ROWS = 16_384
 _CHUNK_CELLS = 2**22
 
 # For a range of rows: their cells, the step from row to row, and where each tested column starts.
@@ -68,15 +66,14 @@ def for_each_row(
     model: Model, data: object, answer: Callable[[Array], Array], threads: int | None
 ) -> Array:
     """Join the answers for chunks of rows. `answer` gets the leaves reached: [tree, row]."""
-    from rulecraft.scoring.kernels import BLOCK, route
+    from rulecraft.scoring.kernels import route
 
     table, form = as_table(data, empty_rows="keep"), flat(model)
-    cells, n_trees = _gather(form.columns, table, threads), len(form.ids_by_tree)
+    cells, n_trees = _gather(form, table, threads), len(form.ids_by_tree)
 
     def score(start: int, stop: int) -> Array:
         leaves = np.empty((n_trees, stop - start), dtype=np.int64)
-        scratch = np.empty((3, BLOCK), dtype=np.uint64)
-        route(*cells(start, stop), form.nodes, form.codes, form.targets, leaves, scratch)
+        route(*cells(start, stop), form.nodes, form.codes, form.targets, leaves)
         return answer(leaves)
 
     size = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // max(n_trees, len(form.columns))))
@@ -93,19 +90,19 @@ def for_each_row(
     return result
 
 
-def _gather(columns: Sequence[Column], table: Table, threads: int | None) -> Gather:
-    matrix = table.matrix
+def _gather(form: FlatModel, table: Table, threads: int | None) -> Gather:
+    matrix, columns = table.matrix, form.columns
     if (
         matrix is not None
         and matrix.dtype == np.float64
-        and (matrix.flags.c_contiguous or matrix.flags.f_contiguous)
-        and all(column.kind == "number" and column.name in table.positions for column in columns)
-        and not any(map(missing_numbers, columns))
+        and matrix.flags.forc
+        and form.tests_plain_numbers
+        and None not in (places := [table.positions.get(column.name) for column in columns])
     ):
         row_step, column_step = (
             (matrix.shape[1], 1) if matrix.flags.c_contiguous else (1, len(matrix))
         )
-        starts = np.array([table.positions[c.name] * column_step for c in columns], dtype=np.int64)
+        starts = np.array(places, dtype=np.int64) * column_step
         whole = _read_only(matrix.ravel("K"))
         return lambda start, stop: (whole[start * row_step :], row_step, starts)
     read = conform(table, columns, threads) if table.n_rows else []
