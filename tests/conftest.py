@@ -38,3 +38,4 @@ def pytest_ignore_collect(collection_path):
 def pytest_collection_finish():
     """All that has been imported stays, and looking it over for cycles would take a minute."""
     gc.freeze()
+    gc.set_threshold(50_000)

@@ -85,4 +85,8 @@ def test_an_example_runs(script, tmp_path):
     done = subprocess.run(
         [sys.executable, script], cwd=tmp_path, env=ENVIRONMENT, capture_output=True, check=True
     )
-    assert done.stdout
+    printed = done.stdout.decode()
+    assert printed
+    if script.name == "catch_wrong_entropy.py":
+        assert "broken: 6 of 12.\n\nentropy: bounds\n  with labels = [0]\n  got -1.44" in printed
+        assert printed.endswith("every law holds.\n")

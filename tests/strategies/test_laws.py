@@ -1,10 +1,8 @@
 import math
-import runpy
 import subprocess
 import sys
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 
 import pytest
 
@@ -88,14 +86,6 @@ def test_the_base_and_tolerance_are_heeded():
 def test_a_check_that_could_not_fail_is_refused(options, fault):
     with pytest.raises(rc.RulecraftError, match=fault):
         check_laws(**options)
-
-
-def test_the_example_catches_the_wrong_function(capsys):
-    example = Path(__file__).parents[2] / "examples" / "catch_wrong_entropy.py"
-    runpy.run_path(str(example), run_name="__main__")
-    printed = capsys.readouterr().out
-    assert "Laws broken: 6 of 12.\n\nentropy: bounds\n  with labels = [0]\n  got -1.44" in printed
-    assert printed.endswith("every law holds.\n")
 
 
 def test_without_hypothesis_the_error_names_the_extra():
