@@ -1,9 +1,11 @@
 """What a picture says of each node, and in which colours. SVG and DOT draw the same captions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from colorsys import hls_to_rgb
+from functools import lru_cache
+from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from rulecraft.model.conditions import Condition
 from rulecraft.model.forest import Forest, Model, pick_tree
@@ -32,8 +34,7 @@ _MOST_CLASSES_LISTED = 24
 _END_OF_NAME = 20
 
 
-@frozen
-class Caption:
+class Caption(NamedTuple):
     """A node in words and colours. `mix` is a bar, as colours and their shares of its length.
 
     `brief` is the condition with a long name cut, and `event` a rule's figures for the event.
@@ -93,15 +94,16 @@ def picture(model: Model, position: int | None, action: str) -> Picture:
 
     def on_split(split: Split, children: list[Caption]) -> Caption:
         column = tree.schema.column(split.question.column)
+        tests = [describe(each, column) for each in conditions(split.question)]
         named = [
-            evolve(child, condition=describe(each, column), brief=briefly([each], tree.schema))
-            for child, each in zip(children, conditions(split.question), strict=True)
+            child._replace(condition=test, brief=_with_short_names(test, [column.name]))
+            for child, test in zip(children, tests, strict=True)
         ]
         made, rows = caption(split, None, named), split.stats.rows
         if not rows:
             return made
         value = "" if tree.classes else f"{made.answer} · "
-        return evolve(made, support=value + plural(rows, "row"))
+        return made._replace(support=value + plural(rows, "row"))
 
     return Picture(
         title, legend, tree.fold_rules(lambda leaf, rule: caption(leaf, rule, ()), on_split)
@@ -109,9 +111,12 @@ def picture(model: Model, position: int | None, action: str) -> Picture:
 
 
 def briefly(conditions: Sequence[Condition], schema: Schema) -> str:
-    """The conditions in words, with the middle of a long name left out so that its test shows."""
-    words = describe_all(conditions, schema)
-    for name in (show_name(each.column) for each in conditions):
+    return _with_short_names(describe_all(conditions, schema), (each.column for each in conditions))
+
+
+def _with_short_names(words: str, columns: Iterable[str]) -> str:
+    """The words, with the middle of a column's long name left out so that its test shows."""
+    for name in map(show_name, columns):
         if len(whole := joined(name)) > 2 * _END_OF_NAME + 1:
             words = words.replace(name, f"{whole[:_END_OF_NAME]}…{whole[-_END_OF_NAME:]}")
     return words
@@ -128,6 +133,7 @@ def describe_event(part: Stats, whole: Stats, schema: Schema) -> str:
     return f"{rate_name}: {rate} · lift {lift} · {share} {share_name}"
 
 
+@lru_cache(maxsize=1_024)
 def blend(first: str, second: str, share: float) -> str:
     """The colour that lies this share of the way from the first to the second."""
     pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)

@@ -21,28 +21,30 @@ def to_dot(model: Model, *, tree: int | None = None) -> str:
         f"graph [rankdir=LR, labelloc=t, label={_label(drawn.title)}, {_FONT}];",
         f'node [shape=box, style="rounded,filled", fontsize=11, {_FONT}];',
         "edge [arrowhead=none];",
-        *_statements(drawn.root, None, count()),
+        *_statements(drawn.root),
     ]
     return "digraph tree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
-def _statements(node: Caption, parent: int | None, numbers: Iterator[int]) -> Iterator[str]:
-    number = next(numbers)
-    outcome = "" if node.children else f"rule {node.rule}: {node.answer}"
-    label = _label(node.brief, outcome, node.support, node.detail, node.event)
-    fill = blend(node.colour, "#ffffff", 0.92 if node.children else 0.65)
-    yield f'n{number} [label={label}, color="{node.colour}", fillcolor="{fill}"];'
-    if parent is not None:
-        yield f'n{parent} -> n{number} [color="{node.colour}"];'
-    for child in node.children:
-        yield from _statements(child, number, numbers)
+def _statements(root: Caption) -> Iterator[str]:
+    pending: list[tuple[Caption, int | None]] = [(root, None)]
+    numbers = count()
+    while pending:
+        (node, parent), number = pending.pop(), next(numbers)
+        outcome = "" if node.children else f"rule {node.rule}: {node.answer}"
+        label = _label(node.brief, outcome, node.support, node.detail, node.event)
+        fill = blend(node.colour, "#ffffff", 0.92 if node.children else 0.65)
+        yield f'n{number} [label={label}, color="{node.colour}", fillcolor="{fill}"];'
+        if parent is not None:
+            yield f'n{parent} -> n{number} [color="{node.colour}"];'
+        pending += ((child, number) for child in reversed(node.children))
 
 
 def _label(*paragraphs: str) -> str:
     lines = (line for text in paragraphs for line in _wrapped(text))
     # Graphviz expands backslash codes and HTML entities in labels.
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'
+    text = "\\n".join(line.replace("\\", "\\\\") for line in lines)
+    return '"' + text.replace('"', '\\"').replace("&", "&amp;") + '"'
 
 
 def _wrapped(text: str) -> list[str]:

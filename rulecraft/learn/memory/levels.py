@@ -8,7 +8,7 @@ from attrs import Factory, evolve, frozen
 from rulecraft.learn.grow import Lease
 from rulecraft.learn.memory.partition import Parents, copy_rows, divide, partition
 from rulecraft.learn.split.buffers import Lists
-from rulecraft.learn.split.chunks import Chunk, chunks, extent
+from rulecraft.learn.split.chunks import Chunk, chunks
 from rulecraft.learn.split.constraints import Constraints
 from rulecraft.learn.split.finder import SplitCandidates, Splits, find_splits
 from rulecraft.learn.split.questions import Boundaries, boundaries_of
@@ -111,9 +111,13 @@ class RowLevel:
     def divide(self, splits: Splits) -> "RowLevel":
         space, lease = self.space, self.lease.pass_on()
         lists, parents = children_of(self.lists, splits, space)
-        spare = space.spare(extent(self.lists.starts, self.lists.stops, splits.nodes)[1])
-        slots = space.constraints.slots
-        divide(lists, parents, splits.columns, splits.cuts, slots, splits.members, spare)
+        how = splits.columns, splits.cuts, space.constraints.slots, splits.members
+
+        def work(chunk: Chunk) -> None:
+            divide(lists, parents, *how, chunk, space.spare(chunk.longest))
+
+        parts = chunks(self.lists.starts, self.lists.stops, splits.nodes, 1, space.pool)
+        space.pool.map(work, parts)
         return RowLevel(lists, space.summary(lists), space, parents, lease=lease)
 
     def copies(self, nodes: Ints) -> "RowLevel":

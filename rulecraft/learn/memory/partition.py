@@ -83,10 +83,11 @@ def divide(
     cuts: Array,
     slots: Ints,
     members: Ints,
+    chunk: Chunk,
     spare: Ints,
 ) -> None:
-    """Split each parent, setting its children's ranges in `lists`, and reorder the first list."""
-    for i in range(len(columns)):
+    """Split a chunk of the parents: set their children's ranges, and reorder the first list."""
+    for i in range(chunk.first_node, chunk.last_node):
         start, stop, slot = parents.starts[i], parents.stops[i], slots[columns[i]]
         first, last = parents.families[i], parents.families[i + 1]
         firsts, lasts = lists.starts[first:last], lists.stops[first:last]

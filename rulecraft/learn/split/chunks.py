@@ -30,7 +30,7 @@ def chunks(
     starts: Ints, stops: Ints, nodes: Ints, n_columns: int, pool: Pool, by_columns: bool = True
 ) -> list[Chunk]:
     """Chunks of about equal work: by nodes, unless one node is too large a part of it."""
-    n_rows, longest = extent(starts, stops, nodes)
+    n_rows, longest = _extent(starts, stops, nodes)
     cells = n_rows * n_columns
     shares = max(min(pool.count, cells // _LEAST_SHARED_CELLS), -(-cells // _MOST_CELLS))
     if shares <= 1:
@@ -48,7 +48,7 @@ def chunks(
 
 
 @brief
-def extent(starts: Ints, stops: Ints, nodes: Ints) -> tuple[int, int]:
+def _extent(starts: Ints, stops: Ints, nodes: Ints) -> tuple[int, int]:
     """The rows of these nodes together, and of the largest."""
     total = longest = 0
     for node in nodes:

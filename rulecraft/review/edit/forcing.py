@@ -9,9 +9,11 @@ from rulecraft.data.conform import conform
 from rulecraft.data.table import Series, Table
 from rulecraft.data.targets import Target
 from rulecraft.errors import RulecraftError, unknown
-from rulecraft.learn.fit import fit
 from rulecraft.learn.loss import Loss, default_loss
+from rulecraft.learn.search.greedy import greedy_tree
+from rulecraft.learn.settings import Settings
 from rulecraft.learn.summaries import group_stats
+from rulecraft.learn.training import prepared
 from rulecraft.model.nodes import Leaf, Split
 from rulecraft.model.paths import leaves_before
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold
@@ -116,16 +118,16 @@ def _best_question(
     known = Series(column, part.values[usable])
     root = None
     if usable.any():
-        root = fit(
-            Table.of([known], len(known.values)),
-            truth.values[usable],
+        settings = Settings(
             task="classification" if truth.classes else "regression",
             weights=None if weights is None else weights[usable],
             features=[column.name],
             max_depth=1,
-            search="greedy",
             prune=None,
-        ).root
+        )
+        rows = Table.of([known], len(known.values))
+        with prepared(rows, truth.values[usable], settings) as training:
+            root = greedy_tree(training).root
     if not isinstance(root, Split):
         raise RulecraftError(
             f"No cut of {column.name!r} tells the rows of rule {change.rule} apart. "

@@ -162,6 +162,7 @@ def test_collapsing_and_labelling_need_no_data():
         ((ForceSplit(1, "Status"),), "Unknown column"),
     ],
 )
+@pytest.mark.filterwarnings("error::rulecraft.RulecraftWarning")
 def test_bad_changes_are_named(changes, message):
     with pytest.raises(rc.RulecraftError, match=message):
         rc.edit(credit_tree(), credit(), *changes)
