@@ -35,8 +35,9 @@ def grow(
     splits, deeper = search.choose(level, depth)
     if not len(splits):
         return build.leaves(level)
-    questions = build.questions(level, splits)
-    children = grow(level.divide(splits), deeper, constraints, build, depth + 1)
+    questions, below = build.questions(level, splits), level.divide(splits)
+    splits = splits.without_members()
+    children = grow(below, deeper, constraints, build, depth + 1)
     return build.branches(level, splits, questions, children)
 
 

@@ -1,6 +1,7 @@
 """The stages of a fit are pure, and its options are declared once."""
 
 import inspect
+import tracemalloc
 
 import duckdb
 import pandas as pd
@@ -69,3 +70,22 @@ def test_a_pipe_can_carry_the_data_or_the_model():
     assert pipe(frame, curried.predict(tree), list) == wanted
     assert pipe(tree, curried.predict(frame), list) == wanted
     assert pipe(tree, curried.diff(rc.prune(tree, max_leaves=1))).rules["change"][-1] == "added"
+
+
+def test_a_deeper_tree_holds_no_more_copies_of_a_category_column():
+    rows = np.arange(50_000)
+    # Each class is rarer than the one before, so each level parts one from the rest.
+    y = np.log2(rows + 1).astype(int)
+    table = {"x": rows / 7} | {f"c{j}": np.where(rows % (j + 2), "a", "b") for j in range(6)}
+
+    def peak(depth):
+        tracemalloc.start()
+        try:
+            tree = rc.fit(table, y.astype(str), search="greedy", prune=None, max_depth=depth)
+            assert tree.depth == depth
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(2)  # compiling would add to the first peak
+    assert peak(12) < 1.2 * peak(2)

@@ -9,7 +9,7 @@ from rulecraft.learn.split.chunks import Chunk, chunks
 from rulecraft.learn.split.constraints import Constraints
 from rulecraft.learn.split.ordered import search_ordered
 from rulecraft.learn.summaries import Summary
-from rulecraft.support.arrays import NO_FLOATS, Array, Floats, Ints, Mask
+from rulecraft.support.arrays import NO_FLOATS, NO_INTS, Array, Floats, Ints, Mask
 from rulecraft.support.compiling import brief
 from rulecraft.support.threads import Pool
 
@@ -40,6 +40,10 @@ class Splits:
         return Splits(
             self.nodes[keep], self.columns[keep], self.gains[keep], self.cuts[keep], self.members
         )
+
+    def without_members(self) -> "Splits":
+        """They take as much room as the rows do, which a deep tree must not keep at each level."""
+        return Splits(self.nodes, self.columns, self.gains, self.cuts, NO_INTS)
 
 
 @frozen(eq=False)
