@@ -4,6 +4,7 @@ import inspect
 import tracemalloc
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 from attrs import fields_dict
