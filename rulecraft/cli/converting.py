@@ -134,9 +134,9 @@ def convert(
     ],
     output: OutputPath = None,
     feature: list[str] | None = flag(
-        "An input column's name, in place of the saved one. Give one for each, in order."
+        "An input column's name, in place of the saved one. Give one for each, in order.", "NAME"
     ),
-    target: str | None = flag("The name of the column that it predicts."),
+    target: str | None = flag("The name of the column that it predicts.", "NAME"),
     data: str | None = flag("A sample of its input, to take types from and to check on.", "DATA"),
 ) -> None:
     """Turn a LightGBM or XGBoost model file into a rulecraft model that gives the same answers.
