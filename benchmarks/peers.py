@@ -17,7 +17,7 @@ from sklearn import ensemble, tree
 
 import rulecraft as rc
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+CORES = os.process_cpu_count()
 
 
 class Unsuited(Exception):

@@ -1,8 +1,8 @@
 """Scorecards on the twelve tables of the quality benchmark, beside FIGS, ruleboost and LightGBM.
 
 Run `python -m benchmarks.scorecards [--chart FILE.svg]` for skill, or with `--speed` for time.
-It needs imodels, six and ruleboost, which between them ask for Python 3.12 or later,
-scikit-learn below 1.10 and an older numba.
+It needs imodels, six and ruleboost, which between them ask for scikit-learn below 1.10 and an
+older numba.
 """
 
 import sys

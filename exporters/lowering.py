@@ -54,7 +54,7 @@ class NullTest:
     negated: bool
 
 
-Test = Comparison | Membership | NullTest
+type Test = Comparison | Membership | NullTest
 
 
 class Branches(NamedTuple):
@@ -63,7 +63,7 @@ class Branches(NamedTuple):
     `nesting` counts the levels of cases from here down: 0 for a bare answer.
     """
 
-    cases: Sequence[tuple[Test, "Branches"]]
+    cases: Sequence[tuple[Test, Branches]]
     answer: Answer
     support: str
     nesting: int
@@ -145,7 +145,7 @@ class _Subtree(NamedTuple):
     """Without `children` it needs no test, and gives `answer`. `nesting` is the least it needs."""
 
     node: Node
-    children: Sequence["_Subtree"]
+    children: Sequence[_Subtree]
     answer: Answer
     nesting: int
     n_leaves: int

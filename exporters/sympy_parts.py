@@ -75,7 +75,7 @@ class Constant(TakesPlainValues, AtomicExpr):
 
     value: object
 
-    def __new__(cls, value: object) -> "Constant":
+    def __new__(cls, value: object) -> Constant:
         constant: Constant = AtomicExpr.__new__(cls)
         constant.value = value
         return constant

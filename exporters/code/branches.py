@@ -24,7 +24,7 @@ from rulecraft.exporters.lowering import Branches, Membership, Test, opposite
 from rulecraft.model.outputs import Answer
 from rulecraft.model.schema import Column
 
-Case = tuple[Test, Branches]
+type Case = tuple[Test, Branches]
 
 # More cases than this, in a row on one column and each with a bare answer, become a lookup.
 _MOST_CASES_TESTED = 8
@@ -54,7 +54,7 @@ def speller(writer: Writer, kind: Kind) -> Callable[[Any], Code]:
         return lambda answer: list(map(item, answer))
     if isinstance(kind, Record):
         fields = [speller(writer, field) for field in kind.fields.values()]
-        return lambda answer: list(map(call, fields, answer))
+        return lambda answer: list(map(call, fields, answer, strict=True))
     if kind == "label":
         return cache(writer.label)
     return str if kind == "id" else writer.literal

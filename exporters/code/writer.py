@@ -11,9 +11,9 @@ from rulecraft.exporters.lowering import Test
 from rulecraft.model.forest import Model
 from rulecraft.model.schema import Category, Column, Label, Value
 
-Lines = list[str]
+type Lines = list[str]
 # An expression, or the items of an array or a record.
-Code = str | Sequence["Code"]
+type Code = str | Sequence[Code]
 
 INDENT = "    "
 # The function that visits all of a forest's trees, and the field of a leaf that is added up.
@@ -25,7 +25,7 @@ class Array:
     """A fixed number of items of one kind, or up to that many texts. C needs the `name`."""
 
     name: str
-    item: "Kind"
+    item: Kind
     length: int
 
 
@@ -34,11 +34,11 @@ class Record:
     """Several answers that one walk down a tree gives."""
 
     name: str
-    fields: Mapping[str, "Kind"]
+    fields: Mapping[str, Kind]
 
 
 # The type of a value in exported code.
-Kind = Literal["label", "number", "id", "text"] | Array | Record
+type Kind = Literal["label", "number", "id", "text"] | Array | Record
 
 
 def by_class(leaf: Kind) -> bool:

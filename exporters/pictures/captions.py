@@ -50,7 +50,7 @@ class Caption(NamedTuple):
     rows: int
     colour: str
     mix: tuple[tuple[str, float], ...]
-    children: tuple["Caption", ...]
+    children: tuple[Caption, ...]
 
     @property
     def footnote(self) -> str:

@@ -40,7 +40,7 @@ class _Card:
     lines: Sequence[str]
     depth: int
     middle: float
-    children: Sequence["_Card"]
+    children: Sequence[_Card]
 
     @property
     def height(self) -> int:

@@ -43,7 +43,7 @@ class Cases:
     compact: bool
 
     @staticmethod
-    def of(model: Model, dialect: Dialect) -> "Cases":
+    def of(model: Model, dialect: Dialect) -> Cases:
         readings = {column.name: reading(column, dialect) for column in model.tested_columns}
         subjects = {name: each.subject for name, each in readings.items()}
         refusals = [each.refusal for each in readings.values() if each.refusal]

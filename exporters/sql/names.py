@@ -56,7 +56,7 @@ class OutputNames:
         return self.prediction, *self.probabilities, *self.rule_ids, *self.reasons
 
     @staticmethod
-    def of(model: Model, namer: Namer, reasons: int = 0) -> "OutputNames":
+    def of(model: Model, namer: Namer, reasons: int = 0) -> OutputNames:
         first, *others = (namer.fresh(each.name, each.subject(model)) for each in outputs_of(model))
         n_classes = len(model.classes)
         texts = tuple(namer.fresh(Reasons.name, place + 1) for place in range(reasons))

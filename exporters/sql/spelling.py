@@ -19,7 +19,7 @@ from rulecraft.model.conditions import Condition
 from rulecraft.model.schema import Bound, Category, Column, Kind, microseconds
 from rulecraft.model.spellings import loaded_as
 
-TableName = str | Sequence[str]
+type TableName = str | Sequence[str]
 
 # From here on doubles skip integers, and engines disagree on how the two compare.
 DENSE = 2.0**53
@@ -117,7 +117,7 @@ class Subject:
     casts_bounds: bool = False
 
     @staticmethod
-    def of(column: Column, dialect: Dialect) -> "Subject":
+    def of(column: Column, dialect: Dialect) -> Subject:
         numeric = column.kind == "number" or _category_type(column) in (int, float)
         return Subject(
             column, dialect, quote(column.name, dialect), dialect.nan if numeric else None

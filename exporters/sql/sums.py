@@ -10,7 +10,7 @@ from rulecraft.exporters.sql.spelling import literal
 from rulecraft.model.arithmetic import EXP_LIMIT, SUM_GROUP, Arithmetic
 from rulecraft.model.schema import Label
 
-Share = Callable[[str, Sequence[str]], Sequence[str]]
+type Share = Callable[[str, Sequence[str]], Sequence[str]]
 
 _LINE = 80
 

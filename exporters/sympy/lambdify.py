@@ -7,7 +7,7 @@ import sympy
 from sympy.codegen.cfunctions import isnan
 
 Expression = Any
-Printer = Any
+type Printer = Any
 
 
 def for_each_row(function: Callable[..., Any], *columns: Any) -> Any:

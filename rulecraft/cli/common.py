@@ -66,13 +66,13 @@ _FILE_FLAGS = {
 
 def with_flags(
     command: Callable[..., None],
-    options: Sequence["Attribute[Any]"],
+    options: Sequence[Attribute[Any]],
     flags: Mapping[str, Typed],
     run: Callable[[dict[str, Any], dict[str, Any]], None],
 ) -> Callable[..., None]:
     """The command with a flag for each option. `run` gets its own arguments, and those given."""
 
-    def parameter(option: "Attribute[Any]") -> inspect.Parameter:
+    def parameter(option: Attribute[Any]) -> inspect.Parameter:
         flag, about = flags.get(option.name, Typed()), option.metadata["about"]
         usual = flag.names.partition("/")[0] if option.default is True else option.default
         default = f"By default {usual}." if usual not in (None, False, ()) else ""
@@ -135,7 +135,7 @@ def say(message: str) -> None:
     print(shown, file=sys.stderr)
 
 
-def open_table(path: str) -> "Table":
+def open_table(path: str) -> Table:
     """The table that a DATA argument names, read as the file options say."""
     from rulecraft.data.files.reading import read_table
 
@@ -143,7 +143,7 @@ def open_table(path: str) -> "Table":
 
 
 def one_row(
-    model: "Model", data: str | None, row: int | None, values: list[str] | None
+    model: Model, data: str | None, row: int | None, values: list[str] | None
 ) -> tuple[object, int]:
     """A table and a position in it, from DATA with --row or from a --value for each column."""
     from rulecraft.cli.typed import typed_row
@@ -158,7 +158,7 @@ def one_row(
     return table, (row or 1) - 1
 
 
-def optional_table(path: str | None) -> "Table | None":
+def optional_table(path: str | None) -> Table | None:
     return None if path is None else open_table(path)
 
 

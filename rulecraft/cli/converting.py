@@ -118,7 +118,7 @@ def _check_options(form: str, given: dict[str, Any]) -> None:
         raise RulecraftError(f"Name the engine with --dialect: {', '.join(DIALECTS)}.")
 
 
-def _exported(model: "Model", form: str, options: dict[str, Any]) -> str:
+def _exported(model: Model, form: str, options: dict[str, Any]) -> str:
     if form == "sympy":
         from rulecraft.exporters.sympy.source import sympy_source
 

@@ -223,7 +223,7 @@ def _bar() -> Iterator[Callable[[int, int], None] | None]:
         yield lambda done, steps: bar.update(task, completed=done, total=steps)
 
 
-def _describe(model: "Model") -> None:
+def _describe(model: Model) -> None:
     """Say what was inferred, so that a wrong guess is noticed."""
     schema, target = model.schema, show_name(model.schema.target or "")
     labels = _some(list(map(show_value, model.classes)))
@@ -235,7 +235,7 @@ def _describe(model: "Model") -> None:
         say(f"{KIND_IN_WORDS[kind].capitalize()}: {_some([show_name(c.name) for c in columns])}.")
 
 
-def _show(model: "Model", saved: bool) -> None:
+def _show(model: Model, saved: bool) -> None:
     if isinstance(model, rc.Forest):
         measure, known = "accuracy" if model.classes else "R²", model.oob_score is not None
         score = f"; out-of-bag {measure} {model.oob_score:.3f}" if known else ""

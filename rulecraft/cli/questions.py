@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
 import rulecraft as rc
 from rulecraft.cli.common import ModelPath, OptionalDataPath, OutputPath, emit, flag, one_row
 from rulecraft.errors import Undecided
-
-T = TypeVar("T")
 
 Answer = Annotated[
     str,
@@ -149,7 +147,9 @@ def monotone(
     _report(_decided(rc.is_monotone, loaded, column, direction, label=own, seconds=seconds))
 
 
-def _decided(question: Callable[..., T], *arguments: Any, seconds: float | None, **more: Any) -> T:
+def _decided[T](
+    question: Callable[..., T], *arguments: Any, seconds: float | None, **more: Any
+) -> T:
     return question(*arguments, **more, **({} if seconds is None else {"seconds": seconds}))
 
 

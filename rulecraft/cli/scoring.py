@@ -59,7 +59,7 @@ def predict(
                 header = ""
 
 
-def _added_names(model: "Model", probabilities: bool, rule_id: bool) -> list[str]:
+def _added_names(model: Model, probabilities: bool, rule_id: bool) -> list[str]:
     from rulecraft.model.outputs import (
         Prediction,
         Probability,
@@ -77,7 +77,7 @@ def _added_names(model: "Model", probabilities: bool, rule_id: bool) -> list[str
     return [o.name if o.place is None else f"{o.name}_{o.subject(model)}" for o in outputs]
 
 
-def _kept_names(table: "Table", asked: Sequence[str]) -> list[str]:
+def _kept_names(table: Table, asked: Sequence[str]) -> list[str]:
     """The columns that --keep names, alone or in a list with commas."""
     parts = (
         [each] if table.own_name(each) in table.positions else each.split(",") for each in asked
@@ -97,8 +97,8 @@ def _header(kept: Sequence[str], added: Sequence[str]) -> str:
 
 
 def _lines(
-    model: "Model",
-    batch: "Table",
+    model: Model,
+    batch: Table,
     kept: Sequence[str],
     probabilities: bool,
     rule_id: bool,
@@ -133,13 +133,13 @@ def _lines(
         yield "\n".join([*map(",".join, zip(*fields, strict=True)), ""])
 
 
-def _fields(texts: Sequence[str], codes: "Array") -> "Array":
+def _fields(texts: Sequence[str], codes: Array) -> Array:
     import numpy as np
 
     return np.array(list(map(_field, texts)), dtype=object)[codes]
 
 
-def _answer_fields(answers: "Array", empty: str = '""') -> list[str]:
+def _answer_fields(answers: Array, empty: str = '""') -> list[str]:
     """Each distinct answer is spelled once. A float gets the digits that give back its bits."""
     values = answers.tolist()
     spelled = {each: _field(str(each)) or empty for each in set(values)}

@@ -52,7 +52,7 @@ def from_series(name: str, native: Any, as_category: bool) -> Series:
     return from_values(name, series.to_list(), as_category)
 
 
-def _from_categories(name: str, series: "nw.Series[Any]") -> Series:
+def _from_categories(name: str, series: nw.Series[Any]) -> Series:
     """narwhals has no call that gives codes, and each library's own is many times the quickest."""
     native = series.to_native()
     if series.implementation.is_polars():

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
@@ -13,8 +12,6 @@ from rulecraft.errors import RulecraftError, unknown
 from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Column, Value, instant_at
 from rulecraft.support.arrays import Array
 from rulecraft.support.threads import thread_pool
-
-T = TypeVar("T")
 
 _MANY_ROWS = 20_000
 
@@ -30,10 +27,10 @@ class Series:
     column: Column
     values: Array
 
-    def take(self, rows: slice | Array | list[int]) -> "Series":
+    def take(self, rows: slice | Array | list[int]) -> Series:
         return Series(self.column, self.values[rows])
 
-    def only(self, rows: Array) -> "Series":
+    def only(self, rows: Array) -> Series:
         """As if the other rows, and any category that only they have, were not there."""
         column, values = self.column, self.values[rows]
         if column.kind != "category":
@@ -85,7 +82,7 @@ class Table:
     concurrent: bool = False
 
     @staticmethod
-    def of(columns: Iterable[Series], n_rows: int) -> "Table":
+    def of(columns: Iterable[Series], n_rows: int) -> Table:
         """A table of columns that are already encoded."""
         by_name = {each.column.name: each for each in columns}
         return Table(tuple(by_name), n_rows, lambda name, _: by_name[name])
@@ -107,14 +104,14 @@ class Table:
             raise unknown("column", name, self.names)
         return self.read(name, like)
 
-    def each(
+    def each[T](
         self, read: Callable[[T], Series], wanted: Sequence[T], threads: int | None
     ) -> list[Series]:
         """Read several columns, side by side where that is quicker."""
         with thread_pool(threads if self.concurrent and self.n_rows > _MANY_ROWS else 1) as pool:
             return pool.map(read, wanted)
 
-    def with_column(self, name: str, series: Series) -> "Table":
+    def with_column(self, name: str, series: Series) -> Table:
         def read(wanted: str, like: Column | None) -> Series:
             return series if wanted == name else self.read(wanted, like)
 

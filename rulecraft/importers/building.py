@@ -25,7 +25,7 @@ from rulecraft.model.tree import Tree, explicit_ids
 _MOST_GROWTH = 100
 
 # What the path so far says of each column that is tested in pieces.
-Known = Mapping[str, Condition]
+type Known = Mapping[str, Condition]
 
 
 def build(source: ForeignModel, inputs: Inputs, names: Sequence[str], target: str | None) -> Model:

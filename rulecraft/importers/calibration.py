@@ -92,7 +92,7 @@ def _of_ensembles(sources: Sequence[ForeignModel], folds: Sequence[Any]) -> Fore
     curves = [_curve(fold.calibrators[0], first.tolerance) for fold in folds]
     tolerance = first.tolerance * max(1.0, *(curve.steepest for curve in curves))
     if given == "log odds":
-        clipped = list(map(_clipped, curves, sums))
+        clipped = list(map(_clipped, curves, sums, strict=True))
         curves = [curve for curve, _ in clipped]
         tolerance += max(error for _, error in clipped)
     of_probability = first.combination.adds and given == "probability"

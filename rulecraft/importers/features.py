@@ -15,8 +15,8 @@ from rulecraft.importers.bisection import last_where
 from rulecraft.support.arrays import Array
 
 # From float64 numbers to float64 numbers, each by itself.
-Transform = Callable[[Array], Array]
-DType = np.dtype[Any]
+type Transform = Callable[[Array], Array]
+type DType = np.dtype[Any]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -75,7 +75,7 @@ class Coded:
     dtype: DType | None = None
 
 
-Feature = Measured | Coded
+type Feature = Measured | Coded
 
 
 @frozen(eq=False)

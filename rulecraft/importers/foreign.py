@@ -40,7 +40,7 @@ class Members:
     missing_first: bool
 
 
-ForeignTest = Cut | Members
+type ForeignTest = Cut | Members
 
 
 @frozen
@@ -64,7 +64,7 @@ class ForeignSplit:
 
 
 # The root comes first.
-ForeignTree = Sequence[ForeignLeaf | ForeignSplit]
+type ForeignTree = Sequence[ForeignLeaf | ForeignSplit]
 
 
 @frozen(eq=False)

@@ -125,7 +125,7 @@ class _StandIn(NDArrayOperatorsMixin):
         raised = self if lower is None else np.maximum(self, lower, **named)
         return raised if upper is None else np.minimum(raised, upper, **named)
 
-    def astype(self, dtype: Any) -> "_StandIn":
+    def astype(self, dtype: Any) -> _StandIn:
         if np.dtype(dtype).kind != "f":
             raise TypeError
         return _StandIn((*self.operations, Elementary(operator.methodcaller("astype", dtype))))

@@ -38,7 +38,7 @@ _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 # In a dense row, anything this close to zero is read as zero.
 _ZERO = float(np.float32(1e-35))
 
-Block = Mapping[str, str]
+type Block = Mapping[str, str]
 
 
 def read_booster(booster: Any) -> ForeignModel:

@@ -43,7 +43,9 @@ def binarized(step: Any, inputs: Inputs) -> Inputs:
 def discretized(step: Any, inputs: Inputs) -> Inputs:
     numbering = copy(step)
     numbering.encode = "ordinal"
-    bins = Inputs(list(map(binned, _binning(numbering, inputs), step.n_bins_.tolist())))
+    bins = Inputs(
+        list(map(binned, _binning(numbering, inputs), step.n_bins_.tolist(), strict=True))
+    )
     if step.encode == "ordinal":
         return bins
     indicators = one_hot(step._encoder, bins)

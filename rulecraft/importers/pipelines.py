@@ -23,7 +23,7 @@ from rulecraft.importers.features import (
 )
 from rulecraft.importers.foreign import input_names, kind_of, require_fitted, unwrapped
 
-Transformer = Callable[[Any, Inputs], Inputs]
+type Transformer = Callable[[Any, Inputs], Inputs]
 
 
 def steps_of(estimator: Any) -> list[Any]:

@@ -46,7 +46,7 @@ def read_bagging(estimator: Any) -> ForeignModel:
         raise RulecraftError("Bagged trees with categorical_features are not read. Encode first.")
     source = _averaged(estimator, members)
     places = (each.tolist() for each in estimator.estimators_features_)
-    return evolve(source, trees=list(map(foreign.renumbered, source.trees, places)))
+    return evolve(source, trees=list(map(foreign.renumbered, source.trees, places, strict=True)))
 
 
 def read_gradient_boosting(estimator: Any) -> ForeignModel:

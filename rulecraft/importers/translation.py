@@ -32,11 +32,11 @@ class Exit:
 @frozen
 class Fork:
     question: Question
-    branches: tuple["Routing", "Routing"]
+    branches: tuple[Routing, Routing]
 
 
 # Most tests become one question. One that picks out the middle of a column's range takes several.
-Routing = Exit | Fork
+type Routing = Exit | Fork
 _EXITS = Exit(0), Exit(1)
 
 

@@ -26,7 +26,7 @@ _OBJECTIVES: dict[Link, str] = {
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
 _MARGIN = foreign.even_odds_margin(24)
 
-Document = Mapping[str, Any]
+type Document = Mapping[str, Any]
 
 
 def read_booster(booster: Any, missing: float | None = None) -> ForeignModel:

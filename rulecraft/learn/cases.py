@@ -67,7 +67,7 @@ def are_counts(weights: Floats | None, columns: Sequence[Array], target: Target)
     if not target.classes and outcomes > min(MOST_CODES, len(weights) / 2):
         return False
     if target.classes and has_few_combinations(_combinations(columns, 1)):
-        return weights.mean() < FEW_ROWS or _cells([*columns, target.values]) is None
+        return float(weights.mean()) < FEW_ROWS or _cells([*columns, target.values]) is None
     if (cells := _cells(columns)) is None or _cells([*columns, target.values]) is not None:
         return False
     return bool(_are_mixed(cells, target.values).mean() >= _MIXED_SHARE)

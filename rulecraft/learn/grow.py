@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
 from operator import attrgetter
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from attrs import define
 
@@ -16,16 +16,14 @@ from rulecraft.model.nodes import Node, Split
 from rulecraft.model.questions import Question, branch_count
 from rulecraft.support.arrays import Ints, Mask
 
-T = TypeVar("T")
-Q = TypeVar("Q")
-Later = Callable[[], Sequence[Node]]
+type Later = Callable[[], Sequence[Node]]
 
 
-def grow(
-    level: "Level",
-    search: "Search",
+def grow[T, Q](
+    level: Level,
+    search: Search,
     constraints: Constraints,
-    build: "Builder[T, Q]",
+    build: Builder[T, Q],
     depth: int = 0,
 ) -> T:
     """A tree for each node of the level, in the form that `build` gives trees."""
@@ -51,7 +49,7 @@ class Level(Protocol):
     def open(self) -> Ints:
         """The nodes that `candidates` looks at."""
 
-    def opening(self, nodes: Ints) -> "Level":
+    def opening(self, nodes: Ints) -> Level:
         """This level, ready to search these nodes."""
 
     def candidates(self, allowed: Mask | None = None) -> SplitCandidates:
@@ -59,16 +57,16 @@ class Level(Protocol):
 
     def boundaries(self, splits: Splits) -> Boundaries: ...
 
-    def divide(self, splits: Splits) -> "Level":
+    def divide(self, splits: Splits) -> Level:
         """The next level: the children of these splits, in order. It takes over the `Lease`."""
 
 
 class Search(Protocol):
-    def choose(self, level: Level, depth: int) -> tuple[Splits, "Search"]:
+    def choose(self, level: Level, depth: int) -> tuple[Splits, Search]:
         """The splits to make among a level's open nodes, and the search for their children."""
 
 
-class Builder(Protocol[T, Q]):
+class Builder[T, Q](Protocol):
     """Makes a level's trees: as frozen nodes for a model, or as arrays for a trial."""
 
     def leaves(self, level: Level) -> T: ...
@@ -133,7 +131,7 @@ class Lease:
         if not self.held:
             raise RuntimeError("This level has been grown already. Ask the source for a new root.")
 
-    def pass_on(self) -> "Lease":
+    def pass_on(self) -> Lease:
         self.check()
         self.held = False
         return Lease()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from attrs import fields
 
@@ -11,14 +11,12 @@ from rulecraft.model.forest import Forest, Model, with_schema
 from rulecraft.model.history import Operation
 from rulecraft.model.tree import Tree
 
-T = TypeVar("T")
-
 # These change no result, and those may be values for each row, which a model must never hold.
 _UNRECORDED = ("threads", "progress")
 _PER_ROW = ("weights", "groups", "time")
 
 
-def recording(
+def recording[T](
     learner: Callable[[object, object, Any], T], presets: Mapping[str, object]
 ) -> Callable[[object, object, Any], T]:
     """The learner, whose model has in its history the options that were not left as they come."""

@@ -1,7 +1,7 @@
 """The options of `fit`. Its signature and help, the estimators and the command all read these."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, get_args
+from typing import Any, Literal, Protocol, cast, get_args
 
 from attrs import frozen
 
@@ -10,10 +10,6 @@ from rulecraft.learn.history import recording
 from rulecraft.model.limits import MAX_CARD_RULES, MAX_DEPTH, MAX_TREES
 from rulecraft.model.schema import Label, Task
 from rulecraft.support.options import by_name, number, option
-
-P = ParamSpec("P")
-S = TypeVar("S", bound="Settings")
-T_co = TypeVar("T_co", covariant=True)
 
 Criterion = Literal["entropy", "gini", "gain_ratio", "error", "variance", "poisson"]
 # A node's impurity, from a numpy array of the weight of each class.
@@ -109,13 +105,13 @@ class CardSettings(Settings):
 FOR_TREES = ("multiway", "search", "max_leaves", "min_samples_split", "min_gain")
 
 
-class Learner(Protocol[P, T_co]):
-    def __call__(self, data: object, target: object, *args: P.args, **kwargs: P.kwargs) -> T_co: ...
+class Learner[**P, T](Protocol):
+    def __call__(self, data: object, target: object, *args: P.args, **kwargs: P.kwargs) -> T: ...
 
 
-def taking(
+def taking[**P, S: Settings, T](
     declared: Callable[P, S], without: Sequence[str] = (), **defaults: Any
-) -> Callable[[Callable[[object, object, S], T_co]], Learner[P, T_co]]:
+) -> Callable[[Callable[[object, object, S], T]], Learner[P, T]]:
     """Turn a function of data, a target and settings into one that takes each option by name."""
     return lambda function: cast(
         Any, by_name(recording(function, defaults), declared, without, **defaults)

@@ -66,7 +66,7 @@ class Summary:
         """Plain frequencies or means: [node, component]. Every node must have some weight."""
         return self.means[:, None] if self.is_numeric else self.tallies / self.weights[:, None]
 
-    def take(self, nodes: Ints) -> "Summary":
+    def take(self, nodes: Ints) -> Summary:
         means = self.means[nodes] if self.is_numeric else self.means
         return Summary(self.tallies[nodes], means, self.raw[nodes])
 
@@ -103,13 +103,13 @@ def many(kind: type, first: Sequence[object], *others: Iterable[object]) -> list
     time. So they are exempted from it, as a tuple of numbers already is.
     """
     if len(first) < _FEW_NODES:
-        return list(map(kind, first, *others))
+        return list(map(kind, first, *others, strict=False))
     made: list[Any] = []
     for start in range(0, len(first), _BETWEEN_COLLECTIONS):
         made += map(object.__new__, repeat(kind, min(_BETWEEN_COLLECTIONS, len(first) - start)))
         deque(map(untrack, made[start:]), 0)
     for each, column in zip(fields(kind), (first, *others), strict=True):
-        deque(map(getattr(kind, each.name).__set__, made, column), 0)
+        deque(map(getattr(kind, each.name).__set__, made, column, strict=False), 0)
     return made
 
 

@@ -52,7 +52,7 @@ class Source(Protocol):
     def root(self, constraints: Constraints, pool: Pool) -> Level:
         """A fresh level of one node, which holds every row."""
 
-    def folds(self, count: int, seed: int) -> Iterator[tuple["Source", "Source"]]:
+    def folds(self, count: int, seed: int) -> Iterator[tuple[Source, Source]]:
         """The training rows and the held-out rows of each fold."""
 
     def leaf_stats(self, tree: Tree) -> Sequence[Stats]:
@@ -64,7 +64,7 @@ class SharesScans(Protocol):
     """A source that reads all its rows for each level, so that trees are cheaper side by side."""
 
     def grow_together(
-        self, training: "Training", folds: Sequence[Any]
+        self, training: Training, folds: Sequence[Any]
     ) -> tuple[Tree, list[tuple[Tree, Sequence[Stats]]]]:
         """The greedy tree of all the rows, and each fold's with its held-out rows' statistics."""
 

@@ -59,7 +59,7 @@ class TreeArrays(Shape):
     nodes: list[Node]
 
     @staticmethod
-    def of(tree: Tree) -> "TreeArrays":
+    def of(tree: Tree) -> TreeArrays:
         by_level = list(levels([tree.root]))
         nodes = list(concat(by_level))
         branches = [len(node.children) if isinstance(node, Split) else 0 for node in nodes]

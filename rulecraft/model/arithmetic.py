@@ -8,14 +8,12 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from attrs import frozen
 from toolz import partition_all
 
 from rulecraft.model.schema import Label
-
-T = TypeVar("T")
 
 # SQL engines overflow their stacks on a chain of a few hundred additions.
 SUM_GROUP = 64
@@ -24,7 +22,7 @@ EXP_LIMIT = 700.0
 
 
 @frozen
-class Arithmetic(Generic[T]):
+class Arithmetic[T]:
     """Float64 operations. `add` works left to right; `exp` clamps its argument to EXP_LIMIT.
 
     `vote` gives the first label with the largest merit. `share` is told of terms that are used
@@ -54,7 +52,7 @@ FLOATS: Arithmetic[Any] = Arithmetic(
 )
 
 
-def total(terms: Sequence[T], using: Arithmetic[T]) -> T:
+def total[T](terms: Sequence[T], using: Arithmetic[T]) -> T:
     """The sum of the terms: left to right within groups of SUM_GROUP, then over the groups."""
     sums = [using.add(group) for group in partition_all(SUM_GROUP, terms)]
     return sums[0] if len(sums) == 1 else total(sums, using)

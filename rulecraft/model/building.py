@@ -38,7 +38,7 @@ class When:
     """A question and what follows in each branch. `kind` is that of the column, where it shows."""
 
     question: Question
-    branches: tuple["When | Label", ...] = field(repr=False)
+    branches: tuple[When | Label, ...] = field(repr=False)
     kind: Kind | None = field(repr=False)
     depth: int = field(init=False, repr=False)
 

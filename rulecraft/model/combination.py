@@ -6,7 +6,7 @@ or one number) and the *merits* (a number for each class, of which the largest n
 
 from collections.abc import Callable, Sequence
 from math import copysign, log
-from typing import ClassVar, Literal, TypeVar, cast, get_args
+from typing import ClassVar, Literal, cast, get_args
 
 from attrs import frozen
 
@@ -14,8 +14,6 @@ from rulecraft.errors import RulecraftError
 from rulecraft.model.arithmetic import EXP_LIMIT, Arithmetic, total
 from rulecraft.model.curves import Curve, falling_logistic
 from rulecraft.model.schema import Label, Schema, are_floats
-
-T = TypeVar("T")
 
 Link = Literal["identity", "exp", "expm1", "logistic", "softmax"]
 
@@ -34,15 +32,17 @@ class Mean:
         """The schema that each tree of a forest has."""
         return schema
 
-    def score(self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> T:
+    def score[T](
+        self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]
+    ) -> T:
         """Score k, where `leaf(i, k)` is `value[k]` of the leaf reached in tree i."""
         whole = total([leaf(i, k) for i in range(n_trees)], using)
         return using.divide(whole, using.number(n_trees))
 
-    def values(self, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def values[T](self, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         return scores
 
-    def merits(self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def merits[T](self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         """The probabilities or, under costs, what each label saves against the worst mistake."""
         if not schema.costs:
             return scores
@@ -60,7 +60,9 @@ class Mean:
 
         return [merit(answer) for answer in range(len(savings))]
 
-    def against(self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]) -> list[T]:
+    def against[T](
+        self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]
+    ) -> list[T]:
         """Two merits, of which the second is larger where class k is likelier than the cutoff."""
         return [using.number(cutoff), scores[k]]
 
@@ -95,11 +97,13 @@ class Sum:
             raise RulecraftError(f"The {link} link does not fit the classes or base scores.")
         return Schema(schema.columns, schema.target)
 
-    def score(self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> T:
+    def score[T](
+        self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]
+    ) -> T:
         own = (leaf(i, 0) for i in range(k, n_trees, len(self.base)))
         return total([using.number(self.base[k]), *own], using)
 
-    def values(self, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def values[T](self, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         zero, one = using.number(0.0), using.number(1.0)
         match self.link:
             case "identity":
@@ -118,7 +122,7 @@ class Sum:
                 (whole,) = using.share("total", [total(odds, using)])
                 return [using.divide(each, whole) for each in odds]
 
-    def merits(self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def merits[T](self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         """The scores themselves wherever they can serve, since `exp` differs between platforms."""
         if schema.costs and not (self.link == "logistic" and _are_penalties(schema)):
             return MEAN.merits(schema, using.share("share", self.values(scores, using)), using)
@@ -129,7 +133,9 @@ class Sum:
         even = log(costs[1 - own][own]) - log(costs[own][1 - own])
         return [using.number(even), scores[0]][:: 2 * own - 1]
 
-    def against(self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]) -> list[T]:
+    def against[T](
+        self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]
+    ) -> list[T]:
         if self.link == "softmax":
             return [using.number(log_odds(cutoff)), using.subtract(scores[k], scores[1 - k])]
         if k == self.odds_of:
@@ -162,10 +168,12 @@ class Calibrated:
             raise RulecraftError("A calibration needs two classes, and a curve for each score.")
         return Schema(schema.columns, schema.target)
 
-    def score(self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> T:
+    def score[T](
+        self, k: int, n_trees: int, leaf: Callable[[int, int], T], using: Arithmetic[T]
+    ) -> T:
         return Sum("identity", self.base).score(k, n_trees, leaf, using)
 
-    def values(self, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def values[T](self, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         zero, one = using.number(0.0), using.number(1.0)
         if self.of_probability:
             raw = [falling_logistic(using.subtract(zero, score), using) for score in scores]
@@ -175,12 +183,14 @@ class Calibrated:
         (second,) = using.share("estimate", [mean])
         return [using.subtract(one, second), second]
 
-    def merits(self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def merits[T](self, schema: Schema, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         if schema.costs:
             return MEAN.merits(schema, self.values(scores, using), using)
         return self.against(1, 0.5, scores, using)
 
-    def against(self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]) -> list[T]:
+    def against[T](
+        self, k: int, cutoff: float, scores: Sequence[T], using: Arithmetic[T]
+    ) -> list[T]:
         return MEAN.against(k, cutoff, self.values(scores, using), using)
 
 
@@ -188,7 +198,7 @@ Combination = Mean | Sum | Calibrated
 MEAN = Mean()
 
 
-def label_of(
+def label_of[T](
     combination: Combination, schema: Schema, scores: Sequence[T], using: Arithmetic[T]
 ) -> T:
     """The class with the largest merit or, under a cutoff, the positive one above it."""

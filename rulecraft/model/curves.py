@@ -1,14 +1,10 @@
 """Calibration curves: from a score to a probability."""
 
-from typing import TypeVar
-
 from attrs import frozen
 from toolz import concat
 
 from rulecraft.model.arithmetic import Arithmetic, total
 from rulecraft.model.schema import are_floats
-
-T = TypeVar("T")
 
 
 @frozen
@@ -30,7 +26,7 @@ class Sigmoid:
     def steepest(self) -> float:
         return abs(self.slope) / 4
 
-    def at(self, score: T, using: Arithmetic[T]) -> T:
+    def at[T](self, score: T, using: Arithmetic[T]) -> T:
         if self.limit is not None:
             zero, least = using.number(0.0), using.number(-self.limit)
             for _ in range(2):  # each round raises one end, and turns the score over
@@ -70,7 +66,7 @@ class Isotonic:
             for low, (start, stop, level) in zip(below, self.ramps, strict=False)
         ]
 
-    def at(self, score: T, using: Arithmetic[T]) -> T:
+    def at[T](self, score: T, using: Arithmetic[T]) -> T:
         """A sum of how much of each ramp has been climbed, which needs no branches."""
         zero = using.number(0.0)
 
@@ -85,6 +81,6 @@ class Isotonic:
 Curve = Sigmoid | Isotonic
 
 
-def falling_logistic(power: T, using: Arithmetic[T]) -> T:
+def falling_logistic[T](power: T, using: Arithmetic[T]) -> T:
     one = using.number(1.0)
     return using.divide(one, using.add([one, using.exp(power)]))

@@ -16,7 +16,7 @@ _DIGITS = 12
 _encode = json.JSONEncoder(default=str, check_circular=False).encode
 
 
-def fingerprint(model: "Model", *more: object) -> str:
+def fingerprint(model: Model, *more: object) -> str:
     """The start of a SHA-256. Every release must give a saved model the same one."""
     digest = sha256()
     for part in (*_parts(model), more):
@@ -24,7 +24,7 @@ def fingerprint(model: "Model", *more: object) -> str:
     return digest.hexdigest()[:_DIGITS]
 
 
-def _parts(model: "Model") -> Iterator[object]:
+def _parts(model: Model) -> Iterator[object]:
     schema = model.schema
     yield schema.target, schema.classes, schema.costs, schema.positive, schema.cutoff
     yield astuple(model.combination)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from attrs import evolve, field, frozen
 
@@ -19,8 +19,6 @@ from rulecraft.model.stats import Counts, Stats, merged
 from rulecraft.model.text import plural
 from rulecraft.model.tree import Tree, trusted_tree
 from rulecraft.support.options import as_typed
-
-T = TypeVar("T")
 
 
 @frozen(repr=False)
@@ -83,10 +81,9 @@ class Forest:
 # A model that combines the answers of several trees.
 Ensemble = Forest | Scorecard
 Model = Tree | Ensemble
-M = TypeVar("M", bound=Model)
 
 
-def scores_of(model: Model, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> list[T]:
+def scores_of[T](model: Model, leaf: Callable[[int, int], T], using: Arithmetic[T]) -> list[T]:
     """The means or sums, where `leaf(i, k)` is `value[k]` of the leaf reached in tree i."""
     combination, n_trees = model.combination, len(model.trees)
     places = range(combination.n_scores(model.schema))
@@ -106,12 +103,12 @@ def event_of(model: Model) -> int | None:
     return event_among(model.schema, model.combination.values(scores, FLOATS))
 
 
-def after(operation: Operation, model: M, **changes: Any) -> M:
+def after[M: Model](operation: Operation, model: M, **changes: Any) -> M:
     """The model with one more operation in its history, and these changes to its schema."""
     return with_schema(model, history=(*model.schema.history, operation), **changes)
 
 
-def with_schema(model: M, **changes: Any) -> M:
+def with_schema[M: Model](model: M, **changes: Any) -> M:
     """The model with changes to its schema that leave the columns and the classes alone."""
     schema = evolve(model.schema, **changes)
     if isinstance(model, Scorecard):

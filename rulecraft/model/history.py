@@ -17,7 +17,7 @@ class Operation:
     rows: int | None = None
 
     @staticmethod
-    def of(function: str, rows: int | None, **options: object) -> "Operation":
+    def of(function: str, rows: int | None, **options: object) -> Operation:
         """Only plain values are spelled out. Any other object stands as three dots."""
         given = tuple((name, _cut(_spelled(value))) for name, value in options.items())
         return Operation(function, given, rows)

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from operator import is_
-from typing import TypeVar
 
 from attrs import frozen
 
 from rulecraft.model.questions import Question, branch_count
 from rulecraft.model.schema import Label
 from rulecraft.model.stats import Stats
-
-T = TypeVar("T")
 
 
 @frozen
@@ -32,7 +29,7 @@ class Split:
     """A question and a child for each branch. `value` is what the node would answer as a leaf."""
 
     question: Question
-    children: tuple["Node", ...]
+    children: tuple[Node, ...]
     stats: Stats
     value: tuple[float, ...]
 
@@ -46,7 +43,7 @@ class Split:
     def __hash__(self) -> int:
         return hash(tuple(_parts(self)))
 
-    def __reduce__(self) -> tuple[Callable[..., "Node"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., Node], tuple[object, ...]]:
         return assemble, (list(_parts(self)),)
 
     def __repr__(self) -> str:
@@ -55,7 +52,7 @@ class Split:
 
 Node = Leaf | Split
 # A node without its children.
-Part = Leaf | tuple[Question, Stats, tuple[float, ...]]
+type Part = Leaf | tuple[Question, Stats, tuple[float, ...]]
 
 
 def walk(root: Node) -> Iterator[Node]:
@@ -84,7 +81,7 @@ def count_leaves(root: Node) -> int:
     return sum(1 for _ in leaves(root))
 
 
-def fold_node(
+def fold_node[T](
     node: Node, on_leaf: Callable[[Leaf], T], on_split: Callable[[Split, list[T]], T]
 ) -> T:
     """Reduce a tree from the leaves up. Leaves are met in rule order."""
@@ -100,7 +97,9 @@ def collapse(node: Node) -> Leaf:
 
 def with_children(split: Split, children: Sequence[Node]) -> Split:
     """The split over these children: the very same object if none of them changed."""
-    if len(children) == len(split.children) and all(map(is_, children, split.children)):
+    if len(children) == len(split.children) and all(
+        map(is_, children, split.children, strict=True)
+    ):
         return split
     return Split(split.question, tuple(children), split.stats, split.value)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal
 
 from attrs import frozen
 
@@ -18,10 +18,8 @@ from rulecraft.model.text import describe_support, show_value
 from rulecraft.model.tree import Tree
 from rulecraft.support.options import as_typed, on_command_line
 
-T = TypeVar("T")
-
-OutputName = Literal["prediction", "probability", "rule_id"]
-Answer = Label | tuple[Label, ...]
+type OutputName = Literal["prediction", "probability", "rule_id"]
+type Answer = Label | tuple[Label, ...]
 
 
 @frozen
@@ -53,7 +51,7 @@ class Computed(Output):
     """An output that a forest computes from its scores, and so from every part of its leaves."""
 
     @abstractmethod
-    def of_scores(self, model: Model, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def of_scores[T](self, model: Model, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         """The parts of the answer that `place` asks for."""
 
 
@@ -66,7 +64,7 @@ class Prediction(Computed):
     def answer(self, tree: Tree, leaf: Leaf, rule: int) -> Answer:
         return tree.prediction(leaf)
 
-    def of_scores(self, model: Model, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def of_scores[T](self, model: Model, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         if not model.classes:
             return model.combination.values(scores, using)
         return [label_of(model.combination, model.schema, scores, using)]
@@ -87,7 +85,7 @@ class Probability(Computed):
     def answer(self, tree: Tree, leaf: Leaf, rule: int) -> Answer:
         return leaf.value if self.place is None else leaf.value[self.place]
 
-    def of_scores(self, model: Model, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
+    def of_scores[T](self, model: Model, scores: Sequence[T], using: Arithmetic[T]) -> Sequence[T]:
         values = model.combination.values(scores, using)
         return values if self.place is None else [values[self.place]]
 

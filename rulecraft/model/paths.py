@@ -1,7 +1,6 @@
 """Ways through a tree: its rules, a fold over its nodes, and one row's descent."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeVar
 
 from attrs import evolve, frozen
 
@@ -13,12 +12,10 @@ from rulecraft.model.questions import branch_for, conditions
 from rulecraft.model.schema import Label, Value
 from rulecraft.model.tree import Tree
 
-T = TypeVar("T")
-
 # What is known of the rows at a node: at most one condition for each column, by name.
-Region = Mapping[str, Condition]
+type Region = Mapping[str, Condition]
 # From the root down: each split, and the branch taken there.
-Way = Sequence[tuple[Split, int]]
+type Way = Sequence[tuple[Split, int]]
 
 
 @frozen
@@ -61,7 +58,7 @@ def paths(tree: Tree) -> tuple[Rule, ...]:
     )
 
 
-def fold(tree: Tree, on_leaf: Callable[[Leaf], T], on_split: Callable[[Split, list[T]], T]) -> T:
+def fold[T](tree: Tree, on_leaf: Callable[[Leaf], T], on_split: Callable[[Split, list[T]], T]) -> T:
     """Reduce a tree from the leaves up. `on_split` gets a split and its children's results.
 
     >>> from rulecraft import build, when

@@ -57,7 +57,7 @@ class Reasons(Output):
     name = "reason"  # type: ignore[assignment]
 
     @staticmethod
-    def of(model: Model, top: int) -> "Reasons":
+    def of(model: Model, top: int) -> Reasons:
         require_model(model)
         check_number("The number of reasons", top, 1, MOST_REASONS, whole=True)
         if isinstance(model, Forest):
@@ -71,7 +71,7 @@ class Reasons(Output):
         return Reasons(None, top, dict(zip(model.rule_ids, texts, strict=True)))
 
     @property
-    def parts(self) -> tuple["Reasons", ...]:
+    def parts(self) -> tuple[Reasons, ...]:
         """An output for each place."""
         return tuple(evolve(self, place=place) for place in range(self.top))
 

@@ -16,9 +16,9 @@ from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES
 
 Kind = Literal["number", "category", "ordered", "boolean", "date", "timestamp", "zoned"]
 Task = Literal["classification", "regression"]
-Category = str | int | float | bool
-Label = Category
-Bound = float | date | datetime
+type Category = str | int | float | bool
+type Label = Category
+type Bound = float | date | datetime
 # None stands for every spelling of a missing value, NaN included.
 Value = Category | date | datetime | None
 
@@ -183,7 +183,7 @@ def _spells(text: Any, category: Any, known: Container[Category]) -> bool:
         return type(category) is str and category in known
     try:
         return category in known and isfinite(float(text)) and float(text) not in known
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
 
 

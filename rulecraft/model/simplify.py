@@ -25,7 +25,7 @@ from rulecraft.model.conditions import (
     holds,
     intersect,
 )
-from rulecraft.model.forest import Forest, M, require_model
+from rulecraft.model.forest import Forest, Model, require_model
 from rulecraft.model.nodes import Leaf, Node, Split, leaves, with_children
 from rulecraft.model.outputs import OUTPUTS, Computed, Output, OutputName, Probability, exactly
 from rulecraft.model.questions import Flag, Groups, IsMissing, Question, Threshold, conditions
@@ -35,7 +35,7 @@ from rulecraft.model.stats import Stats, merged
 from rulecraft.model.tree import Tree
 
 
-def simplify(model: M, output: OutputName = "prediction") -> M:
+def simplify[M: Model](model: M, output: OutputName = "prediction") -> M:
     """The model without the tests that cannot change this output.
 
     Rules that are left alone keep their ids. A merged rule gets a new id and the pooled statistics.
@@ -46,7 +46,7 @@ def simplify(model: M, output: OutputName = "prediction") -> M:
     return simplified(model, OUTPUTS[output])
 
 
-def simplified(model: M, output: Output) -> M:
+def simplified[M: Model](model: M, output: Output) -> M:
     """`simplify`, for an output as a value."""
     if isinstance(model, Scorecard):
         # In a longer sum, the other terms would group differently, and so round differently.
@@ -66,7 +66,7 @@ class _Piece:
 
     node: Node
     shape: int
-    children: Sequence["_Piece"] = ()
+    children: Sequence[_Piece] = ()
     rule: int | None = None
 
 
@@ -89,7 +89,7 @@ class _Pass:
 
     def __init__(self, tree: Tree, output: Output) -> None:
         self.tree, self.shapes = tree, dict[Hashable, int]()
-        answers = map(_answer_key(tree, output), tree.leaves, tree.rule_ids)
+        answers = map(_answer_key(tree, output), tree.leaves, tree.rule_ids, strict=True)
         shapes = [self.shapes.setdefault(answer, len(self.shapes)) for answer in answers]
         self.leaves = map(_Piece, tree.leaves, shapes, repeat(()), tree.rule_ids)
         # Unless two leaves answer alike there is nothing to merge, and no need of shapes.
@@ -116,7 +116,9 @@ class _Pass:
         if len(live) == 1:
             return children[0]
         if known is not None and _has_dead_parts(node.question, known, live):
-            piece = self.regroup(name, [[branch] for branch in map(_Branch, live, children)])
+            piece = self.regroup(
+                name, [[branch] for branch in map(_Branch, live, children, strict=True)]
+            )
         else:
             piece = self.split(with_children(node, [child.node for child in children]), children)
         return (
@@ -187,7 +189,7 @@ class _Pass:
             )
             question, end = Threshold(name, low.at_most, missing), high.at_most
         children = low.piece, high.piece
-        same = question == top.node.question and all(map(is_, children, top.children))
+        same = question == top.node.question and all(map(is_, children, top.children, strict=True))
         piece = top if same else self.ask(question, children)
         return _Stretch(piece, end, low.missing or high.missing, False)
 
@@ -329,7 +331,7 @@ def _pooled(nodes: Sequence[Node]) -> tuple[Stats, tuple[float, ...]]:
         means = list(stats.estimate)
     else:
         shares = [node.stats.weight / whole if whole else 1 / len(nodes) for node in nodes]
-        means = [fsum(map(mul, shares, parts)) for parts in components]
+        means = [fsum(map(mul, shares, parts, strict=True)) for parts in components]
     # Rounding could carry a mean just past its parts, and so change one that they all agree on.
     return stats, tuple(min(max(m, min(p)), max(p)) for m, p in zip(means, components, strict=True))
 

@@ -45,7 +45,7 @@ class Moments:
         return (self.weighted_mean,)
 
 
-Stats = Counts | Moments
+type Stats = Counts | Moments
 
 
 def no_rows(n_classes: int) -> Stats:

@@ -27,7 +27,7 @@ from rulecraft.support.atomic import FilePath, write_text
 FORMAT = "rulecraft"
 VERSION = 2
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 _FIRST_COLUMN_FIELDS = ("name", "kind", "categories", "has_missing", "monotone")
 _ADDED = ("positive", "cutoff", "weights", "poisson", "target_missing")

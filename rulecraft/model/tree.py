@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from attrs import frozen
 
@@ -21,8 +21,6 @@ from rulecraft.model.text import (
     show_value,
     target_spread,
 )
-
-T = TypeVar("T")
 
 MOST_RULES_PICTURED = 256
 
@@ -45,7 +43,7 @@ class Tree:
         check_tree(self.root, self.schema, self.kept_ids)
 
     @property
-    def trees(self) -> tuple["Tree", ...]:
+    def trees(self) -> tuple[Tree, ...]:
         """This tree alone, for code that takes a tree or a forest."""
         return (self,)
 
@@ -98,14 +96,14 @@ class Tree:
     def show_support(self, node: Node) -> str:
         return describe_support(node.stats, self.schema, self.prediction(node))
 
-    def fold_rules(
+    def fold_rules[T](
         self, on_leaf: Callable[[Leaf, int], T], on_split: Callable[[Split, list[T]], T]
     ) -> T:
         """`fold`, giving `on_leaf` each leaf's rule id too."""
         ids = iter(self.rule_ids)
         return fold_node(self.root, lambda leaf: on_leaf(leaf, next(ids)), on_split)
 
-    def with_rules(self, root: Node, ids: Sequence[int | None]) -> "Tree":
+    def with_rules(self, root: Node, ids: Sequence[int | None]) -> Tree:
         """This tree with another root, whose leaves have these ids; None asks for a new id."""
         fresh = iter(range(max(self.rule_ids) + 1, max(self.rule_ids) + 1 + len(ids)))
         kept = tuple(next(fresh) if rule is None else rule for rule in ids)

@@ -44,7 +44,7 @@ class RowBatch:
     numbers: Sequence[int]
     rows: Sequence[Row]
 
-    def at(self, places: Sequence[int]) -> "RowBatch":
+    def at(self, places: Sequence[int]) -> RowBatch:
         return RowBatch(
             self.source, [self.numbers[i] for i in places], [self.rows[i] for i in places]
         )
@@ -60,8 +60,8 @@ class Answers:
 
 
 # Runs an export. A RulecraftError says why it cannot go on.
-Run = Generator[Answers, None, None]
-RowBatches = Callable[[], Iterable[RowBatch]]
+type Run = Generator[Answers]
+type RowBatches = Callable[[], Iterable[RowBatch]]
 
 
 def batch_size(model: Model) -> int:
@@ -100,7 +100,9 @@ def _doubt(model: Model, table: Table, batch: RowBatch) -> str | None:
     if batch.source == "witness":
         return None
     columns = [column for column in model.tested_columns if column.categories]
-    return next(filter(None, map(unrecognised, conform(table, columns), columns)), None)
+    return next(
+        filter(None, map(unrecognised, conform(table, columns), columns, strict=True)), None
+    )
 
 
 def _as_table(model: Model, rows: Sequence[Row]) -> Table:

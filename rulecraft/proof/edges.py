@@ -21,7 +21,7 @@ from rulecraft.model.schema import (
 from rulecraft.model.spellings import missing_numbers, missing_texts
 
 # A value, the branch that it takes, and a branch that a faulty export might send it down.
-Probe = tuple[Value, int, int]
+type Probe = tuple[Value, int, int]
 
 _DAY = 86_400_000_000
 _ORDINARY_INSTANT = microseconds(date(2000, 1, 1))

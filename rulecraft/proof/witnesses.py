@@ -22,7 +22,7 @@ from rulecraft.proof.pivots import pivots
 from rulecraft.support.options import as_typed, check_number
 
 # A value for each of a model's tested columns, in their order.
-Row = tuple[Value, ...]
+type Row = tuple[Value, ...]
 
 # Witnesses times trees. The work of checking a forest grows as this product.
 MAX_TREE_VISITS = 10_000_000
@@ -77,7 +77,7 @@ class _Explorer:
     answers: dict[int, Label]
 
     @classmethod
-    def of(cls, tree: Tree) -> "_Explorer":
+    def of(cls, tree: Tree) -> _Explorer:
         splits = (node for node in walk(tree.root) if isinstance(node, Split))
         branches = {id(split): conditions(split.question) for split in splits}
         return cls(tree, branches, {id(leaf): tree.prediction(leaf) for leaf in tree.leaves})

@@ -31,7 +31,7 @@ class Addend:
     def shape(self) -> tuple[frozenset[tuple[int, Cells]], ...]:
         return tuple(frozenset(box.items()) for box in self.boxes)
 
-    def times(self, matrix: Floats) -> "Addend":
+    def times(self, matrix: Floats) -> Addend:
         return Addend(self.boxes, self.values @ matrix)
 
     def holding(self, point: Sequence[int]) -> int:
@@ -39,7 +39,7 @@ class Addend:
         inside = (all(cells >> point[at] & 1 for at, cells in box.items()) for box in self.boxes)
         return next(compress(count(), inside))
 
-    def given(self, place: int, cell: int) -> "Addend":
+    def given(self, place: int, cell: int) -> Addend:
         """The term on the other axes, in one cell of this one."""
         kept = [i for i, box in enumerate(self.boxes) if box.get(place, -1) >> cell & 1]
         return Addend([dissoc(self.boxes[i], place) for i in kept], self.values[kept])

@@ -31,11 +31,11 @@ from rulecraft.reasoning.values import decimals_between, value_in
 from rulecraft.support.arrays import Floats
 
 # A set of one axis's cells, with a bit for each.
-Cells = int
+type Cells = int
 # The cells of some axes, by the axis's position in its grid. The other axes are free.
-Box = Mapping[int, Cells]
+type Box = Mapping[int, Cells]
 # A cell of each axis.
-Point = tuple[int, ...]
+type Point = tuple[int, ...]
 
 
 @frozen(eq=False)

@@ -31,7 +31,7 @@ class Span:
 
 
 # An answer that a user asks about.
-Wanted = Label | Span
+type Wanted = Label | Span
 
 
 def is_wanted(answer: Any, wanted: Wanted) -> bool:

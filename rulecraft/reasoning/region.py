@@ -82,7 +82,7 @@ class Cover:
             tests = [f"= {cases.spelt(self.answer)}"]
         return f"({' AND '.join(f'({prediction}) {test}' for test in tests)})"
 
-    def to_sympy(self, *, plain: bool = False) -> "Expression":
+    def to_sympy(self, *, plain: bool = False) -> Expression:
         """A sympy boolean, in either form of `rulecraft.to_sympy`."""
         import sympy
 

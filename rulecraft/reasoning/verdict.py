@@ -1,19 +1,15 @@
 """The result of a claim about every row."""
 
-from typing import Generic, TypeVar
-
 from attrs import frozen
 
 from rulecraft.model.schema import Value
 from rulecraft.model.text import show_name, show_value
 
-T = TypeVar("T")
-
-Row = dict[str, Value]
+type Row = dict[str, Value]
 
 
 @frozen(repr=False)
-class Verdict(Generic[T]):
+class Verdict[T]:
     """True if the claim is proved. Otherwise false, with a `counterexample`."""
 
     finding: str

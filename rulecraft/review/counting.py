@@ -16,7 +16,7 @@ from rulecraft.scoring.reasons import rules_met
 from rulecraft.support.arrays import Array
 
 # A *partition* puts each row in one part: a tree's leaves, or a scorecard's rule and its opposite.
-Partitions = Sequence[Sequence[int]]
+type Partitions = Sequence[Sequence[int]]
 
 
 def training_counts(model: Model) -> Partitions:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulecraft.errors import RulecraftError, check_choice, warn
-from rulecraft.model.forest import M, Model, after, event_of, require_model
+from rulecraft.model.forest import Model, after, event_of, require_model
 from rulecraft.model.history import Operation
 from rulecraft.model.schema import Label
 from rulecraft.model.text import describe_cutoff, plural, show_value
@@ -22,7 +22,7 @@ _ROUNDING = 1e-9
 _COARSE = 0.001
 
 
-def set_cutoff(
+def set_cutoff[M: Model](
     model: M,
     data: object = None,
     target: object = None,
@@ -47,7 +47,7 @@ def set_cutoff(
     return new
 
 
-def with_cutoff(
+def with_cutoff[M: Model](
     model: M,
     data: object,
     target: object,

@@ -105,7 +105,9 @@ def drift_of(
     known = [fsum(psi_terms(old, new)) for old, new in zip(*counts, strict=True) if any(old)]
     psi = (max if isinstance(model, Scorecard) else fmean)(known) if known else None
     if reference is None:
-        rows = tuple(map(_gaps, model.tested_columns, conform(table, model.tested_columns)))
+        rows = tuple(
+            map(_gaps, model.tested_columns, conform(table, model.tested_columns), strict=True)
+        )
         return Drift(psi, Listing(("column", "missing", "unseen"), rows, _FORMATS))
     scores = zip(_scores(model, reference), _scores(model, table), strict=True)
     score_psi = max(_numbers_psi(old, new) for old, new in scores)
@@ -187,4 +189,4 @@ def _categories_psi(old: Series, new: Series) -> float:
         own, present = [rows.get(category, 0) for category in common], sum(rows.values())
         return [*own, present - sum(own), size - present]
 
-    return fsum(psi_terms(*map(count, tallies, sizes)))
+    return fsum(psi_terms(*map(count, tallies, sizes, strict=True)))

@@ -9,7 +9,7 @@ from rulecraft.model.stats import Counts, Moments, Stats
 from rulecraft.review.intervals import mean_interval, rate_interval
 from rulecraft.support.listings import Cell
 
-Columns = dict[str, Sequence[Cell]]
+type Columns = dict[str, Sequence[Cell]]
 
 FORMATS = {
     **dict.fromkeys(("share", "train_share", "precision", "low", "high"), ".1%"),

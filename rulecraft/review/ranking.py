@@ -26,7 +26,7 @@ class Ranking:
     events: Array
 
     @staticmethod
-    def of(scores: Array, is_event: Array, weights: Array, rows: Array | None = None) -> "Ranking":
+    def of(scores: Array, is_event: Array, weights: Array, rows: Array | None = None) -> Ranking:
         """An item stands for one row, or for as many as `rows` says."""
         counted = weights > 0
         distinct, steps = np.unique(-scores[counted], return_inverse=True)

@@ -8,7 +8,7 @@ from numpy import uint64 as at  # an unsigned index spares numba's test for a ne
 from rulecraft.support.arrays import Array
 from rulecraft.support.compiling import kernel, step
 
-Four = tuple[Any, Any, Any, Any]
+type Four = tuple[Any, Any, Any, Any]
 
 
 @step

@@ -21,7 +21,7 @@ _CHUNK_ROWS = 16_384
 _CHUNK_CELLS = 2**22
 
 # For a range of rows: their cells, the step from row to row, and where each tested column starts.
-Gather = Callable[[int, int], tuple[Array, int, Array]]
+type Gather = Callable[[int, int], tuple[Array, int, Array]]
 
 
 def predict(model: Model, data: object, *, threads: int | None = None) -> Array:
@@ -106,8 +106,9 @@ def _gather(form: FlatModel, table: Table, threads: int | None) -> Gather:
         whole = _read_only(matrix.ravel("K"))
         return lambda start, stop: (whole[start * row_step :], row_step, starts)
     read = conform(table, columns, threads) if table.n_rows else []
-    for doubt in () if table.vetted else filter(None, map(unrecognised, read, columns)):
-        warn(doubt)
+    if read and not table.vetted:
+        for doubt in filter(None, map(unrecognised, read, columns, strict=True)):
+            warn(doubt)
     arrays = [series.values for series in read]
 
     def copy(start: int, stop: int) -> tuple[Array, int, Array]:

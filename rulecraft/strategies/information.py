@@ -17,7 +17,7 @@ from rulecraft.strategies.labels import label_vectors, partitions, runs
 from rulecraft.strategies.subject import Candidate, Codes, Takes, fault, picked
 from rulecraft.support.options import check_number
 
-Measure = Callable[..., float]
+type Measure = Callable[..., float]
 # By name, each law's cases and the function that finds its fault.
 _Statements = dict[str, tuple[st.SearchStrategy[Case], Callable[..., str | None]]]
 

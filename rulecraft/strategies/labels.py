@@ -1,12 +1,8 @@
 """Label vectors, alone or split into groups."""
 
-from typing import TypeVar
-
 from hypothesis import strategies as st
 
 from rulecraft.support.options import check_number
-
-T = TypeVar("T")
 
 
 def label_vectors(
@@ -31,7 +27,7 @@ def codes(option: str, count: int) -> st.SearchStrategy[int]:
     return st.integers(0, count - 1)
 
 
-def runs(rows: st.SearchStrategy[T], min_size: int, max_size: int) -> st.SearchStrategy[list[T]]:
+def runs[T](rows: st.SearchStrategy[T], min_size: int, max_size: int) -> st.SearchStrategy[list[T]]:
     """Lists in which a row may repeat many times. Rows drawn one by one are seldom lopsided."""
     check_number("min_size", min_size, 0, whole=True)
     check_number("max_size", max_size, min_size, whole=True)

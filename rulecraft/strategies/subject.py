@@ -7,7 +7,7 @@ import numpy as np
 from attrs import frozen
 from toolz import groupby
 
-Codes = list[int]
+type Codes = list[int]
 Takes = Literal["labels", "counts", "probabilities"]
 
 FLOAT64_TOLERANCE, FLOAT32_TOLERANCE = 1e-9, 1e-5

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
 # An array of records, or one whose type follows the user's data.
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 # Compiled code takes an empty array where Python would take None.
 NO_FLOATS: Floats = np.empty(0)

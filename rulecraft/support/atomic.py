@@ -9,7 +9,7 @@ from typing import TextIO
 
 from rulecraft.errors import RulecraftError
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 @contextmanager

@@ -3,13 +3,9 @@
 import weakref
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def while_it_lives(function: Callable[[T], R]) -> Callable[[T], R]:
+def while_it_lives[T, R](function: Callable[[T], R]) -> Callable[[T], R]:
     """Keep each result for as long as its argument lives. Hashing a model would cost as much."""
     known: dict[int, R] = {}
 

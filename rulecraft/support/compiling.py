@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba.core import event
@@ -19,8 +19,6 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _PACKAGE = Path(__file__).parents[1]
 # Kernels write only to buffers that their caller made, so they need no reference counting (_nrt),
 # which would cost an atomic operation wherever an array is passed on.
@@ -28,7 +26,9 @@ _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, 
 _SMALL_ARRAY = 8_192
 
 
-def kernel(function: F, *, nogil: bool = True, may_run_long: bool = False) -> F:
+def kernel[F: Callable[..., Any]](
+    function: F, *, nogil: bool = True, may_run_long: bool = False
+) -> F:
     """Compile on first use, release the GIL, and keep the result on disk where that is possible.
 
     `may_run_long` says that small arrays do not mean little work.
@@ -40,12 +40,12 @@ def kernel(function: F, *, nogil: bool = True, may_run_long: bool = False) -> F:
     return cast(F, compiled)
 
 
-def brief(function: F) -> F:
+def brief[F: Callable[..., Any]](function: F) -> F:
     """A kernel that keeps the GIL, because taking it back would cost more than the work."""
     return kernel(function, nogil=False)
 
 
-def step(function: F) -> F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """A part of a kernel, which becomes machine code only inside the kernels that call it."""
     options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
     return cast(F, _Step(function, {}, options, _StepCompiler))

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from html import escape
 from importlib import import_module
+from io import StringIO
 from itertools import zip_longest
-from types import SimpleNamespace
 from typing import Any, Literal, get_args
 
 from attrs import field, frozen
@@ -14,7 +14,7 @@ from attrs import field, frozen
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.support.display import in_order
 
-Cell = str | int | float | bool | None
+type Cell = str | int | float | bool | None
 Form = Literal["text", "markdown", "csv"]
 Library = Literal["pandas", "polars", "pyarrow"]
 
@@ -49,7 +49,7 @@ class Listing:
     @staticmethod
     def of(
         columns: Mapping[str, Iterable[Cell]], formats: Mapping[str, str], *notes: str
-    ) -> "Listing":
+    ) -> Listing:
         return Listing(tuple(columns), tuple(zip(*columns.values(), strict=True)), formats, notes)
 
     def __len__(self) -> int:
@@ -81,13 +81,12 @@ class Listing:
 
     def to_csv(self) -> str:
         """CSV in which no text can run as a spreadsheet's formula."""
-        lines: list[str] = []
-        csv.writer(SimpleNamespace(write=lines.append)).writerows(
+        text = StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
             [as_cell(cell) if isinstance(cell, str) else cell for cell in row]
             for row in (self.names, *self.rows)
         )
-        # Told to end its lines with \n, the writer of Python 3.11 would not quote a cell for \r.
-        return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
+        return text.getvalue()
 
     def to_markdown(self) -> str:
         head, *body = ([_as_markdown(cell) for cell in row] for row in self.shown())
@@ -111,7 +110,7 @@ class Listing:
             for name, align in zip(head, aligns, strict=True)
         )
         lines = (
-            f"<tr>{''.join(map(cell, texts, values, aligns))}</tr>\n"
+            f"<tr>{''.join(map(cell, texts, values, aligns, strict=True))}</tr>\n"
             for texts, values in zip(body, self.rows, strict=True)
         )
         notes = (f"<p>{escape(in_order(_printable(note)))}</p>" for note in self.notes)
@@ -134,7 +133,7 @@ class Listing:
         ]
         widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
         numeric = self.numeric()
-        return ["  ".join(map(pad, line, widths, numeric)).rstrip() for line in lines]
+        return ["  ".join(map(pad, line, widths, numeric, strict=True)).rstrip() for line in lines]
 
     def __str__(self) -> str:
         table = "\n".join(self.lines(_wrap))
@@ -149,7 +148,7 @@ class Listing:
     def shown(self) -> list[list[str]]:
         """The header and the rows as people read them."""
         specs = [self.formats.get(name, "") for name in self.names]
-        return [list(map(_show, row, specs)) for row in (self.names, *self.rows)]
+        return [list(map(_show, row, specs, strict=True)) for row in (self.names, *self.rows)]
 
     def numeric(self) -> list[bool]:
         return [any(_is_number(row[i]) for row in self.rows) for i in range(len(self.names))]

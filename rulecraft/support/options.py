@@ -7,23 +7,21 @@ from inspect import cleandoc, signature
 from math import inf
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from attrs import field, fields_dict
 from toolz import concat
 
 from rulecraft.errors import RulecraftError, check_choice
 
-T = TypeVar("T")
-
 # Called with an option's name and its value. It raises a RulecraftError to refuse the value.
-Validator = Callable[[str, Any], None]
+type Validator = Callable[[str, Any], None]
 
 # The command sets this, so that messages name its flags and not Python's keywords.
 on_command_line = ContextVar("on_command_line", default=False)
 
 
-def option(default: T, group: str, about: str, valid: Validator | None = None, **more: Any) -> T:
+def option[T](default: T, group: str, about: str, valid: Validator | None = None, **more: Any) -> T:
     """A field with its help text. `group` is its heading in the command's help."""
 
     def validate(_: object, attribute: Any, value: object) -> None:
@@ -42,7 +40,7 @@ def option(default: T, group: str, about: str, valid: Validator | None = None, *
 @cache
 def _choices(kind: Any) -> tuple[object, ...]:
     """The values of a type that has only a few: booleans, Literals and None. Otherwise nothing."""
-    if get_origin(kind) in (Union, UnionType):
+    if get_origin(kind) is UnionType:
         parts = list(map(_choices, get_args(kind)))
         return tuple(concat(parts)) if all(parts) else ()
     if get_origin(kind) is Literal:
@@ -64,7 +62,7 @@ def check_number(
         raise RulecraftError(f"{name} must be a {'whole ' * whole}number, {span}, not {value!r}.")
 
 
-def by_name(
+def by_name[T](
     function: Callable[..., T], declared: Any, without: Collection[str] = (), **defaults: Any
 ) -> Callable[..., T]:
     """The function with the options of a class, by name, in place of its last parameter.

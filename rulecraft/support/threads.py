@@ -4,14 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from attrs import frozen
 
 from rulecraft.support.options import check_number
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @frozen
@@ -21,7 +17,7 @@ class Pool:
     count: int = 1
     executor: ThreadPoolExecutor | None = None
 
-    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """The result for each item. After an error or Ctrl-C, no further item is started."""
         if self.executor is None or len(items) < 2:
             return [function(item) for item in items]
@@ -50,8 +46,7 @@ ALONE = Pool()
 def thread_pool(threads: int | None) -> Iterator[Pool]:
     """A pool for one call, of this many threads or one for each core that the process may use."""
     if threads is None:
-        usable = getattr(os, "sched_getaffinity", None)
-        threads = len(usable(0)) if usable else os.cpu_count() or 1
+        threads = os.process_cpu_count() or 1
     check_number("threads", threads, 1, whole=True)
     if threads == 1:
         yield ALONE
@@ -60,7 +55,7 @@ def thread_pool(threads: int | None) -> Iterator[Pool]:
         yield Pool(threads, executor)
 
 
-def _take(pending: list[T]) -> T | None:
+def _take[T](pending: list[T]) -> T | None:
     try:
         return pending.pop()
     except IndexError:

@@ -8,7 +8,7 @@ from rulecraft.model.cells import reader_arguments, reader_for
 from rulecraft.model.schema import CATEGORY_KINDS, TEMPORAL_KINDS, Column, Label, Value
 
 # An "integer" is a category that is a whole number.
-CellType = Literal["number", "integer", "boolean", "text", "time"]
+type CellType = Literal["number", "integer", "boolean", "text", "time"]
 
 # The least 64-bit integer stands for a missing one.
 INT64 = range(1 - 2**63, 2**63)

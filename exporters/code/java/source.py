@@ -176,7 +176,7 @@ class _Java(BraceWriter):
 
     def _record_class(self, record: Record) -> Lines:
         names = list(map(camel_case, record.fields))
-        fields = list(map(self.declaration, names, record.fields.values()))
+        fields = list(map(self.declaration, names, record.fields.values(), strict=True))
         head = f"{self._type(record)}({', '.join(fields)}) {{"
         constructor = [head, *(f"{INDENT}this.{name} = {name};" for name in names), "}"]
         body = text.paragraphs([[f"final {field};" for field in fields], constructor])

@@ -11,9 +11,9 @@ from attrs import frozen
 from rulecraft.support.arrays import Array, Mask
 
 # The line on which a row starts, and its cells.
-Line = tuple[int, Sequence[str]]
-Texts = Any  # an Arrow array of text
-Grid = Any  # an Arrow table of text
+type Line = tuple[int, Sequence[str]]
+type Texts = Any  # an Arrow array of text
+type Grid = Any  # an Arrow table of text
 
 
 @frozen(eq=False)

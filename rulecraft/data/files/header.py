@@ -19,8 +19,8 @@ from rulecraft.errors import RulecraftError, warn
 
 _YEAR = re.compile("(18|19|20|21)[0-9][0-9]")
 
-Row = Sequence[str]
-Rows = Sequence[Row]
+type Row = Sequence[str]
+type Rows = Sequence[Row]
 
 
 def below_header(parts: Callable[[int], Iterator[Part]], label: str, options: FileOptions) -> Sheet:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from math import inf
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate
 
 import numpy as np
 from attrs import evolve
@@ -23,15 +23,13 @@ from rulecraft.model.schema import Column
 from rulecraft.support.atomic import FilePath
 from rulecraft.support.options import by_name
 
-P = ParamSpec("P")
-
 BATCH_BYTES = 2**22
 _OPENERS = {"csv": open_delimited, "jsonl": open_json_lines, "xlsx": open_workbook}
 _TOTAL = re.compile(r"total|\bsum|gesamt", re.IGNORECASE)
 _SPREADSHEET_ROWS = 2**20
 
 
-def _taking(
+def _taking[**P](
     declared: Callable[P, FileOptions],
 ) -> Callable[[Any], Callable[Concatenate[FilePath, P], Table]]:
     return lambda function: by_name(function, declared)

@@ -64,7 +64,7 @@ def _records(source: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
                 ) from error
             except RulecraftError as error:
                 raise RulecraftError(f"Line {line} of {source.label}: {error}") from error
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 record = None
             if not isinstance(record, dict):
                 raise RulecraftError(

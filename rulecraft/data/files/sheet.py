@@ -23,7 +23,7 @@ _SAMPLE_CELLS = 50_000
 _PARTS_AT_ONCE = 8
 
 # Rows of data, and a way to the line on which each starts, which only a message needs.
-Block = tuple[Grid, Callable[[], list[int]]]
+type Block = tuple[Grid, Callable[[], list[int]]]
 
 
 @frozen(eq=False)

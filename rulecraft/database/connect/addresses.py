@@ -65,7 +65,7 @@ def _postgres(address: str) -> Any:
     psycopg = _driver("psycopg", "postgres")
     try:
         options = psycopg.conninfo.conninfo_to_dict(address)
-    except (psycopg.Error, ValueError):
+    except psycopg.Error, ValueError:
         raise _malformed() from None
     with one_line_errors("Cannot connect to PostgreSQL", options.get("password")):
         return psycopg.connect(**{"connect_timeout": _CONNECT_SECONDS, **options})

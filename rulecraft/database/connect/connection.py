@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from attrs import frozen
 from toolz import concat
@@ -12,8 +12,6 @@ from toolz import concat
 from rulecraft.database.connect.drivers import DRIVERS, GENERIC, Cursor, Driver, Record
 from rulecraft.errors import RulecraftError, check_choice
 from rulecraft.exporters.sql.dialects import DIALECTS
-
-T = TypeVar("T")
 
 _BATCH_ROWS = 65_536
 _LONGEST_REASON = 300
@@ -118,7 +116,7 @@ def one_line_errors(failure: str, password: str | None = None) -> Iterator[None]
         raise RulecraftError(f"{failure}: {reason or 'the connection is closed'}.") from None
 
 
-def _cancellable(call: Callable[[], T], cursor: Cursor) -> T:
+def _cancellable[T](call: Callable[[], T], cursor: Cursor) -> T:
     """On Ctrl-C, cancel the query and let the driver return in good order.
 
     Python sees no signal while a driver waits in C, so the driver waits on another thread.
@@ -137,7 +135,7 @@ def _cancellable(call: Callable[[], T], cursor: Cursor) -> T:
             return call()
         cursor.thread(target=run, daemon=True).start()
         return running.result()
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         # A query that is still being planned may miss a cancellation, so it is repeated.
         while True:
             with suppress(Exception):  # the query may have just ended

@@ -14,7 +14,7 @@ from attrs import evolve, frozen
 
 from rulecraft.errors import RulecraftError
 
-Record = tuple[Any, ...]
+type Record = tuple[Any, ...]
 
 _MYSQL_IN_TRANSACTION = 1
 _SQLITE_STEPS = 100_000

@@ -35,7 +35,7 @@ class Histogram:
     def labels(self) -> Array:
         return self.keys % self.n_labels
 
-    def moved(self, places: Array, sign: int = 1) -> "Histogram":
+    def moved(self, places: Array, sign: int = 1) -> Histogram:
         """The cells with each node renumbered to its place, and dropped if that is -1."""
         nodes = self.nodes
         keys = self.keys + (places[nodes] - nodes) * (self.width * self.n_labels)

@@ -74,7 +74,7 @@ class DatabaseLevel:
     def summary(self) -> Summary:
         return self.totals.summary
 
-    def opening(self, nodes: Array) -> "DatabaseLevel":
+    def opening(self, nodes: Array) -> DatabaseLevel:
         if not len(nodes):
             return evolve(self, open=nodes)
         if self.lineage.n_ended + len(self.summary) > MOST_LEAVES * len(self.scanner.parts):
@@ -110,7 +110,7 @@ class DatabaseLevel:
         for batch in self._batches(nodes):
             trees = self.lineage.trees(_places(batch, len(self.summary)), self.schema)
             slots = ([int(leaf.value[0]) for leaf in tree.leaves] for tree in trees)
-            routes = list(map(self.scanner.route, trees, slots))
+            routes = list(map(self.scanner.route, trees, slots, strict=True))
             found = self.scanner.cells(routes, scales and scales.take(batch))
             answers.append([each.moved(batch) for each in found])
             _check_cells(held := held + sum(map(len, found)))
@@ -163,7 +163,7 @@ class DatabaseLevel:
     def boundaries(self, splits: Splits) -> Boundaries:
         return self._listed().boundaries(splits, self.schema.columns, self.constraints.slots)
 
-    def divide(self, splits: Splits) -> "DatabaseLevel":
+    def divide(self, splits: Splits) -> DatabaseLevel:
         taken, owners, branches = self._listed().branches(splits, self.constraints.slots)
         children = (splits.branches.cumsum() - splits.branches)[owners] + branches
         measures = np.concatenate([each.measures for each in self.cells])[taken]

@@ -100,7 +100,7 @@ class Relation:
         """The first rows, which can follow FROM."""
         return f"(SELECT * FROM {self.sql} LIMIT {SAMPLE_ROWS}) AS glance"
 
-    def where(self, test: str) -> "Relation":
+    def where(self, test: str) -> Relation:
         return evolve(self, sql=f"(SELECT * FROM {self.sql} WHERE {test}) AS kept")
 
     def remainder(self, hashed: str, divisor: int) -> str:

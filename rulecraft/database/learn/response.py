@@ -32,7 +32,7 @@ class Scales:
     rows: Array
     weights: Array
 
-    def take(self, nodes: Array) -> "Scales":
+    def take(self, nodes: Array) -> Scales:
         parts = self.centres, self.lows, self.highs, self.rows, self.weights
         return Scales(*(each[nodes] for each in parts))
 
@@ -131,7 +131,7 @@ class Totals:
     summary: Summary
     scales: Scales | None
 
-    def take(self, nodes: Array) -> "Totals":
+    def take(self, nodes: Array) -> Totals:
         return Totals(self.summary.take(nodes), self.scales and self.scales.take(nodes))
 
 

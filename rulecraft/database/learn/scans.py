@@ -170,4 +170,5 @@ class Scanner:
             places = slots[own] * (last + 1) + np.minimum(bins[own], last)
             return Histogram(places * n_labels + labels[own], measures[own], last + 1, n_labels)
 
-        return dict(zip(features, map(cells, features, np.split(order, ends)), strict=True))
+        owned = zip(features, np.split(order, ends), strict=True)
+        return {feature: cells(feature, own) for feature, own in owned}

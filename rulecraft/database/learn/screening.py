@@ -69,12 +69,12 @@ def frequency_table(schema: Schema, scanner: Scanner) -> MemorySource | None:
         codes = (None if c is None else column.codes.get(field.parse(c)) for c in cells)
         return np.array(list(codes) if column.categories else cells, dtype=np.float64)
 
-    table = np.array(list(map(encoded, fields, columns, found)))
+    table = np.array(list(map(encoded, fields, columns, found, strict=True)))
     *features, answers, weights = table[:, np.lexsort(table)].copy()
     target = Target(
         schema.target, schema.classes, answers.astype(np.int16 if schema.classes else float)
     )
     if not are_counts(weights, features, target):
         return None
-    series = tuple(map(Series, schema.columns, features))
+    series = tuple(map(Series, schema.columns, features, strict=True))
     return MemorySource(schema, series, tuple(features), target, weights, weights_are_counts=True)

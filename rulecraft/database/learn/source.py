@@ -78,12 +78,12 @@ class DatabaseSource:
         ends = list(accumulate((tree.n_leaves for tree in trees), initial=0))
         centres = np.array([leaf.value[0] for tree in trees for leaf in tree.leaves])
         scales = (bounds := self._bounds(ends[-1])) and evolve(bounds, centres=centres)
-        routes = list(map(self.scanner.route, trees, starmap(range, pairwise(ends))))
+        routes = list(map(self.scanner.route, trees, starmap(range, pairwise(ends)), strict=True))
         stats = self.scanner.totals(routes, ends[-1], scales).summary.stats()
         return [stats[start:stop] for start, stop in pairwise(ends)]
 
     def grow_together(
-        self, training: Training, folds: Sequence[tuple["DatabaseSource", "DatabaseSource"]]
+        self, training: Training, folds: Sequence[tuple[DatabaseSource, DatabaseSource]]
     ) -> tuple[Tree, list[tuple[Tree, Sequence[Stats]]]]:
         """The trees share each scan, as many at a time as the limit on sums is sure to allow."""
         rows = folds[0][0].scanner.rows if folds else self.scanner.rows
@@ -103,7 +103,7 @@ class DatabaseSource:
         stats = held_out._leaf_stats(trees[1:]) if trees[1:] else []
         return trees[0], list(zip(trees[1:], stats, strict=True))
 
-    def folds(self, count: int, seed: int) -> Iterator[tuple["DatabaseSource", "DatabaseSource"]]:
+    def folds(self, count: int, seed: int) -> Iterator[tuple[DatabaseSource, DatabaseSource]]:
         """A hash of a row's values picks its fold, so nothing is written or remembered."""
         rows, pairs = self.scanner.rows, [(EVERY_ROW, EVERY_ROW)] * count
         if self.groups or not self.time:
@@ -152,5 +152,5 @@ class DatabaseSource:
         numbered = f"(SELECT {names}, {number} AS {_CASE} FROM {rows.sql}) AS cases"
         return evolve(rows, sql=numbered), [_CASE]
 
-    def _over(self, rows: Relation, *parts: str) -> "DatabaseSource":
+    def _over(self, rows: Relation, *parts: str) -> DatabaseSource:
         return evolve(self, scanner=evolve(self.scanner, rows=rows, parts=parts))

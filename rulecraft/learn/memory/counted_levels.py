@@ -142,7 +142,7 @@ class CountedLevel:
         space = self.space
         return self._opened.boundaries(splits, space.schema.columns, space.constraints.slots)
 
-    def divide(self, splits: Splits) -> "CountedLevel":
+    def divide(self, splits: Splits) -> CountedLevel:
         space, bins, lease = self.space, self.bins, self.lease.pass_on()
         cells, owners, taken = self._opened.branches(splits, space.constraints.slots)
         ranks = self._opened.lists.entries[0, cells] >> RANK_SHIFT

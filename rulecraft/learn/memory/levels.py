@@ -76,14 +76,14 @@ class RowLevel:
     lease: Lease = Factory(Lease)
 
     @staticmethod
-    def grouping(lists: Lists, node_of: Array, summary: Summary, space: Workspace) -> "RowLevel":
+    def grouping(lists: Lists, node_of: Array, summary: Summary, space: Workspace) -> RowLevel:
         """The level in which each row has this node, or none if its number is past the last."""
         ends, n_rows = np.append(0, summary.rows.astype(np.int64).cumsum()), len(node_of)
         whole = Parents(np.array([0]), np.array([n_rows]), np.array([0, len(ends)]), node_of)
         _partition(lists._replace(starts=ends), whole, np.array([0]), space, len(ends))
         return RowLevel(lists._replace(starts=ends[:-1], stops=ends[1:]), summary, space)
 
-    def opening(self, nodes: Ints) -> "RowLevel":
+    def opening(self, nodes: Ints) -> RowLevel:
         self.lease.check()
         lists, parents, space = self.lists, self.parents, self.space
         if parents is not None and len(nodes):
@@ -108,7 +108,7 @@ class RowLevel:
         columns = space.schema.columns
         return boundaries_of(splits, columns, lists.entries, own, slots, starts, space.values_at)
 
-    def divide(self, splits: Splits) -> "RowLevel":
+    def divide(self, splits: Splits) -> RowLevel:
         space, lease = self.space, self.lease.pass_on()
         lists, parents = children_of(self.lists, splits, space)
         how = splits.columns, splits.cuts, space.constraints.slots, splits.members
@@ -120,13 +120,13 @@ class RowLevel:
         space.pool.map(work, parts)
         return RowLevel(lists, space.summary(lists), space, parents, lease=lease)
 
-    def copies(self, nodes: Ints) -> "RowLevel":
+    def copies(self, nodes: Ints) -> RowLevel:
         """A level with a copy of each of these open nodes, for one thread to try splits on."""
         sizes = self.lists.stops[nodes] - self.lists.starts[nodes]
         lists, _, space = self._copied(nodes, sizes, _ALL_ROWS)
         return RowLevel(lists, self.summary.take(nodes), space)
 
-    def samples(self, weights: Floats) -> "RowLevel":
+    def samples(self, weights: Floats) -> RowLevel:
         """A level with a copy of the root for each row of `weights`, less the rows of no weight."""
         wanted = weights > 0
         sizes = np.count_nonzero(wanted, axis=1)

@@ -70,7 +70,7 @@ def memory_source(data: object, target: object, settings: Settings) -> MemorySou
     if answers.missing:
         schema = evolve(schema, target_missing=answers.missing)
     counted = are_counts(weights, [each.values for each in features], answers)
-    named = tuple(map(Series, schema.columns, (each.values for each in features)))
+    named = tuple(map(Series, schema.columns, (each.values for each in features), strict=True))
     return MemorySource(
         schema,
         named,

@@ -127,5 +127,5 @@ def pooling_rare(series: Series, counts: Floats | None, settings: Settings) -> A
         return values
     size = len(column.categories)
     cases = np.bincount(np.nan_to_num(values, nan=size).astype(np.intp), counts, size + 1)
-    rare = rare_categories(column.name, cases[:size].astype(float), cases.sum(), settings)
+    rare = rare_categories(column.name, cases[:size].astype(float), float(cases.sum()), settings)
     return recode(values, np.where(rare, size, np.arange(size))) if rare.any() else values

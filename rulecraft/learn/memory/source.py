@@ -92,7 +92,7 @@ class MemorySource:
             Workspace(self.schema, self.searched, self.rows, constraints, pool, branch_of),
         )
 
-    def subset(self, rows: Ints) -> "MemorySource":
+    def subset(self, rows: Ints) -> MemorySource:
         """These observations."""
         weights = None if self.weights is None or self.weights_are_counts else self.weights[rows]
         target = evolve(self.target, values=self.target.values[rows])
@@ -124,7 +124,7 @@ class MemorySource:
             together = copies([each.values for each in self.features], self.target.values)
         return None if together is None else np.unique(together[self.observations], False, True)[1]
 
-    def folds(self, count: int, seed: int) -> Iterator[tuple["MemorySource", "MemorySource"]]:
+    def folds(self, count: int, seed: int) -> Iterator[tuple[MemorySource, MemorySource]]:
         rows = self.observations
         return (
             (self.subset(rows[a]), self.subset(rows[b])) for a, b in self.fold_masks(count, seed)

@@ -24,7 +24,7 @@ class PruningPath:
     alphas: Floats
 
     @staticmethod
-    def of(arrays: TreeArrays, gains: Floats) -> "PruningPath":
+    def of(arrays: TreeArrays, gains: Floats) -> PruningPath:
         weight = arrays.summary.weights[0]
         return PruningPath(arrays, gains / weight, _weakest_links(arrays, gains) / weight)
 

@@ -6,7 +6,6 @@ The constants here were chosen on tables other than those of the benchmark.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from math import ceil
-from typing import TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
@@ -22,8 +21,6 @@ from rulecraft.model.stats import Stats
 from rulecraft.model.tree import Tree
 from rulecraft.support.arrays import Floats, Ints
 from rulecraft.support.threads import ALONE, Pool
-
-T = TypeVar("T")
 
 FOLDS = 5
 _FEW_ROWS = 300
@@ -62,7 +59,7 @@ class Fold:
     truth: Summary
 
     @staticmethod
-    def of(training: Training, tree: Tree, held_out: Sequence[Stats]) -> "Fold":
+    def of(training: Training, tree: Tree, held_out: Sequence[Stats]) -> Fold:
         path = path_for(tree, training.constraints)
         return Fold(training, path, path.arrays.at_every_node(held_out))
 
@@ -131,7 +128,7 @@ def progress_steps(training: Training) -> int:
     return fold_count(training) + 1
 
 
-def dealt(deal: Callable[[int, int], Iterable[T]], seed: int, count: int) -> Iterator[T]:
+def dealt[T](deal: Callable[[int, int], Iterable[T]], seed: int, count: int) -> Iterator[T]:
     """So many folds, dealing the rows anew as often as that takes."""
     rounds = (deal(FOLDS, 3 * seed + repeat) for repeat in range(ceil(count / FOLDS)))
     return islice(concat(rounds), count)

@@ -40,7 +40,7 @@ class Objective:
     weights: Floats
 
     @staticmethod
-    def of(target: Target, weights: Floats, link: Link, odds_of: int) -> "Objective":
+    def of(target: Target, weights: Floats, link: Link, odds_of: int) -> Objective:
         labels = [[odds_of]] if link == "logistic" else np.arange(len(target.classes))[:, None]
         truth = (target.values == labels if target.classes else target.values[None]).astype(float)
         means = np.average(truth, axis=1, weights=weights)
@@ -98,10 +98,10 @@ class Quadratic:
     hessian: Floats  # [score, rule, rule]
     targets: Floats  # [score, rule]
 
-    def among(self, rules: Ints) -> "Quadratic":
+    def among(self, rules: Ints) -> Quadratic:
         return Quadratic(self.hessian[:, rules[:, None], rules], self.targets[:, rules])
 
-    def extended(self, overlaps: Floats, target: Floats) -> "Quadratic":
+    def extended(self, overlaps: Floats, target: Floats) -> Quadratic:
         """With one more rule. Its overlap with the start, which has every row, is its curvature."""
         n_scores, size = self.targets.shape
         hessian = np.empty((n_scores, size + 1, size + 1))
@@ -153,7 +153,7 @@ class PointsFit:
     @staticmethod
     def of(
         objective: Objective, shrinkage: float, members: Sequence[Array], signs: Sequence[int]
-    ) -> "PointsFit":
+    ) -> PointsFit:
         """No points yet."""
         everyone = np.arange(len(objective.weights), dtype=np.int32)
         points = np.zeros((len(objective.truth), 1 + len(members)))
@@ -220,7 +220,7 @@ class PointsFit:
         slope, curvature, _ = self.slopes.T
         return float((slope**2 / curvature).mean())
 
-    def stepped(self, quadratic: Quadratic, lagging: Curvature | None = None) -> "PointsFit":
+    def stepped(self, quadratic: Quadratic, lagging: Curvature | None = None) -> PointsFit:
         """After one Newton step, halved for as long as it overshoots."""
         step = quadratic.peak(self.ridge, self.signs) - self.points
         while True:
@@ -230,13 +230,13 @@ class PointsFit:
                 return moved
             step = step / 2
 
-    def among(self, rules: Ints) -> "PointsFit":
+    def among(self, rules: Ints) -> PointsFit:
         members = [self.members[i] for i in rules.tolist()]
         return PointsFit(
             self.objective, self.ridge, members, self.signs[rules], self.points[:, rules]
         )
 
-    def with_rule(self, rows: Array, sign: int) -> "PointsFit":
+    def with_rule(self, rows: Array, sign: int) -> PointsFit:
         points = np.column_stack([self.points, np.zeros(len(self.points))])
         return PointsFit(
             self.objective, self.ridge, [*self.members, rows], np.append(self.signs, sign), points

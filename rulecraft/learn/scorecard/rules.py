@@ -12,9 +12,9 @@ from rulecraft.model.conditions import Condition
 from rulecraft.support.arrays import Array, Mask
 
 # A column's position, and a byte for each of its bins: 1 where the rows pass.
-BinTest = tuple[int, bytes]
+type BinTest = tuple[int, bytes]
 # A test for each of some columns, in the columns' order. The start has none.
-BinRule = tuple[BinTest, ...]
+type BinRule = tuple[BinTest, ...]
 
 
 def passing(test: BinTest) -> Mask:
@@ -55,7 +55,7 @@ class BinnedRows:
             starts, np.array([b.is_ordered for b in self.bins]), np.array(self.directions)
         )
 
-    def take(self, rows: Array) -> "BinnedRows":
+    def take(self, rows: Array) -> BinnedRows:
         return BinnedRows(self.bins, self.directions, self.codes[rows])
 
     def rows(self, rule: BinRule) -> Array:

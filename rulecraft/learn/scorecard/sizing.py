@@ -57,7 +57,7 @@ def choose_size(problem: Problem) -> CardSize:
 
 
 def _losses(
-    training: Training, folds: Sequence["_Trial"], sizes: Sequence[int], amounts: Sequence[float]
+    training: Training, folds: Sequence[_Trial], sizes: Sequence[int], amounts: Sequence[float]
 ) -> Floats:
     """The held-out loss, as [size, shrinkage], as far as larger sizes show any promise."""
 
@@ -70,7 +70,7 @@ def _losses(
     for step, size in enumerate(sizes):
         losses.append(at(size))
         training.settings.report(step, PROGRESS_STEPS)
-        best = sizes[np.min(losses, axis=1).argmin()]
+        best = sizes[int(np.min(losses, axis=1).argmin())]
         if size >= max(_PATIENCE * best, best + _LEAST_PATIENCE):
             break
     if best < sizes[-1]:
@@ -106,12 +106,12 @@ class _Trial:
     truth: Summary
 
     @staticmethod
-    def of(problem: Problem, kept: Floats, held: Floats, shrinkage: float) -> "_Trial":
+    def of(problem: Problem, kept: Floats, held: Floats, shrinkage: float) -> _Trial:
         table, target, weights = problem.rows(held)
         draft = problem.draft(kept, shrinkage, ALONE)
         return _Trial(draft, problem.training.loss, table, _row_by_row(target, weights))
 
-    def resized(self, size: int) -> "_Trial":
+    def resized(self, size: int) -> _Trial:
         return evolve(self, draft=pruned(grown(self.draft, size), size))
 
     def losses(self, amounts: Sequence[float]) -> Floats:

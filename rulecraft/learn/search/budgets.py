@@ -23,7 +23,7 @@ class SearchBudget:
     screen_depth: int = 2
     shortlist: int = 2  # screened proposals that get a full trial
     reach: float = 0.0  # how far the second round moves the best threshold; later ones, less
-    inner: "SearchBudget | None" = None  # finish trials by lookahead instead of greedily
+    inner: SearchBudget | None = None  # finish trials by lookahead instead of greedily
 
 
 _LEAST = SearchBudget(leaders=2, borrowed=2, rounds=2)

@@ -59,7 +59,7 @@ def within_limits(training: Training, roots: Sequence[Node]) -> list[Tree]:
         taken = best_first(arrays.branches, constraints.net_gains(arrays), limit)
         return trusted_tree(arrays.rebuilt(taken).root, tree.schema)
 
-    return trees if limits is None else list(map(trimmed, trees, limits[:, None]))
+    return trees if limits is None else list(map(trimmed, trees, limits[:, None], strict=True))
 
 
 @frozen(eq=False)

@@ -132,4 +132,4 @@ def _rollouts(
     child_ends = pairwise(accumulate(branches[:count].tolist(), initial=count))
     own_cuts = (cuts[start:stop] for start, stop in cut_ends)
     own_leaves = (leaves_below[start:stop] for start, stop in child_ends)
-    return list(map(Rollout, proposals, worth[:count].tolist(), own_leaves, own_cuts))
+    return list(map(Rollout, proposals, worth[:count].tolist(), own_leaves, own_cuts, strict=True))

@@ -122,7 +122,7 @@ class Scratch(NamedTuple):
     @staticmethod
     def of(
         n_rows: int, n_columns: int, n_categories: int, width: int, callback: Callback | None
-    ) -> "Scratch":
+    ) -> Scratch:
         # A scan of n rows stacks under 4 * sqrt(n) + 8 blocks, and finer scans add less again.
         n_blocks = (min(n_columns, COLUMN_GROUP) + 2) * (4 * isqrt(n_rows) + 8)
         blocks, runs = np.empty(n_blocks, BLOCK), np.empty(min(n_rows, n_categories), RUN)

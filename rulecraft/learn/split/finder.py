@@ -36,12 +36,12 @@ class Splits:
     def branches(self) -> Ints:
         return self.cuts["branches"]
 
-    def where(self, keep: Mask) -> "Splits":
+    def where(self, keep: Mask) -> Splits:
         return Splits(
             self.nodes[keep], self.columns[keep], self.gains[keep], self.cuts[keep], self.members
         )
 
-    def without_members(self) -> "Splits":
+    def without_members(self) -> Splits:
         """They take as much room as the rows do, which a deep tree must not keep at each level."""
         return Splits(self.nodes, self.columns, self.gains, self.cuts, NO_INTS)
 

@@ -18,7 +18,7 @@ from rulecraft.support.arrays import NO_FLOATS, NO_INTS, Array, Floats, Ints, sp
 
 # The encoded value of each of some rows, each in its own column. Where a row stands for a range of
 # values, the last argument asks for the highest of them and not the lowest.
-Values = Callable[[Ints, Ints, bool], Floats]
+type Values = Callable[[Ints, Ints, bool], Floats]
 
 
 @frozen(eq=False)

@@ -15,8 +15,8 @@ from rulecraft.model.reasons import Reasons
 from rulecraft.model.schema import Value
 from rulecraft.proof.comparison import Answers, RowBatches, Run
 
-Namespace = Mapping[str, Any]
-NamedRow = dict[str, Value]
+type Namespace = Mapping[str, Any]
+type NamedRow = dict[str, Value]
 
 
 @frozen(repr=False)

@@ -14,7 +14,7 @@ from rulecraft.proof.comparison import Answers, RowBatches, Run
 from rulecraft.proof.runners.python import NamedRow, Raised, attempt, records, values_of
 
 # By what each gives. The rule ids of a forest are all in one.
-Expressions = Mapping[Output, Any]
+type Expressions = Mapping[Output, Any]
 
 
 def exported(model: Model, outputs: Sequence[Output]) -> Expressions:

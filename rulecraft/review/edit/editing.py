@@ -1,7 +1,6 @@
 """A tree or a scorecard changed by hand, or counted again on new rows."""
 
 from collections.abc import Collection, Sequence
-from typing import TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
@@ -16,7 +15,7 @@ from rulecraft.learn.scorecard.cards import with_points
 from rulecraft.learn.summaries import group_stats
 from rulecraft.learn.tree_arrays import TreeArrays
 from rulecraft.model.conditions import Missing
-from rulecraft.model.forest import Forest, M, after, require_model
+from rulecraft.model.forest import Forest, Model, after, require_model
 from rulecraft.model.history import Operation
 from rulecraft.model.nodes import Leaf, Node, Split, with_children
 from rulecraft.model.paths import Rule, paths
@@ -39,8 +38,6 @@ from rulecraft.scoring.predict import leaf_index
 from rulecraft.scoring.reasons import rules_met
 from rulecraft.support.arrays import Array
 
-Editable = TypeVar("Editable", Tree, Scorecard)
-
 _MOST_RULES_NAMED = 10
 
 
@@ -52,7 +49,7 @@ class _Sample:
     weights_name: str | None
 
 
-def refit(
+def refit[Editable: (Tree, Scorecard)](
     tree: Editable, data: object, target: object = None, *, weights: object = None
 ) -> Editable:
     """The same rules and ids, with the counts and plain rates of this data, or points fitted on it.
@@ -69,7 +66,7 @@ def refit(
     return _recorded("refit", new, sample)
 
 
-def edit(
+def edit[Editable: (Tree, Scorecard)](
     tree: Editable,
     data: object,
     *changes: Change | CardChange,
@@ -99,7 +96,9 @@ def _require_editable(model: object, action: str) -> None:
         raise RulecraftError(f"{action} takes a single tree or a scorecard, not a forest.")
 
 
-def _recorded(function: str, model: M, sample: _Sample | None, changes: Sequence[object] = ()) -> M:
+def _recorded[M: Model](
+    function: str, model: M, sample: _Sample | None, changes: Sequence[object] = ()
+) -> M:
     """The model with this step in its history. Its counts now go by the sample's weights."""
     options = tuple(("change", show_name(repr(change))) for change in changes)
     if sample is None:

@@ -16,7 +16,7 @@ _MOST_POINTS = 400
 _TICK_STEPS = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 
 # From shares to a place in the picture.
-Place = Callable[[float, float], str]
+type Place = Callable[[float, float], str]
 
 
 def gains_chart(ranking: Ranking) -> Svg:

@@ -79,5 +79,5 @@ def _table(listing: Listing, topic: str, places: Sequence[int], linked: bool) ->
     heads = "".join(f'<th class="{kinds[i]}">{labels[i]}</th>' for i in places)
     return (
         f'<div class="listing {topic}"><table>\n<thead><tr>{heads}</tr></thead>\n'
-        f"<tbody>\n{''.join(map(row, body, listing.rows))}</tbody></table></div>"
+        f"<tbody>\n{''.join(map(row, body, listing.rows, strict=True))}</tbody></table></div>"
     )

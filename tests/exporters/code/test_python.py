@@ -1,3 +1,4 @@
+import ast
 import math
 import subprocess
 import sys
@@ -243,6 +244,13 @@ def test_tools_find_nothing(folder, command):
         [sys.executable, "-m", *command.split()], cwd=folder, capture_output=True, text=True
     )
     assert run.returncode == 0, (run.stdout + run.stderr)[:4_000]
+
+
+def test_modules_keep_to_the_syntax_of_python_3_10(folder):
+    sources = [path.read_text(encoding="utf-8") for path in folder.glob("*.py")]
+    assert sources
+    for source in sources:
+        ast.parse(source, feature_version=(3, 10))
 
 
 def test_modules_need_only_the_standard_library(folder):

@@ -72,7 +72,7 @@ def known_categories(column: TextColumn, like: Column) -> Series:
         close = alike.get(loose_spelling(trimmed), ())
         return close[0] if len(close) == 1 else trimmed
 
-    levels = list(map(category, written, column.trimmed))
+    levels = list(map(category, written, column.trimmed, strict=True))
     unseen = (str(level) for level in levels if level is not None and level not in like.codes)
     if like.has_missing and (gap := min(filter(numbers.is_gap, unseen), default="")):
         warn(

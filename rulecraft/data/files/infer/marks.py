@@ -10,7 +10,7 @@ from attrs import frozen
 
 from rulecraft.data.files.infer.numbers import CURRENCY, is_gap, is_number, plain
 
-Sign = Literal[".", ","]
+type Sign = Literal[".", ","]
 
 _MARKS: tuple[Sign, ...] = (".", ",")
 _MOST_VOTES = 300

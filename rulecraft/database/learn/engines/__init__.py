@@ -9,8 +9,8 @@ from attrs import frozen
 from rulecraft.database.connect.connection import Connection
 from rulecraft.exporters.sql.dialects import Dialect
 
-Texts = Sequence[str]
-Starts = Sequence[Sequence[float]]
+type Texts = Sequence[str]
+type Starts = Sequence[Sequence[float]]
 
 
 @frozen(eq=False)

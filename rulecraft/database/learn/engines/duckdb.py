@@ -24,7 +24,7 @@ def _counted(values: Texts, starts: Starts, width: int, rows: str) -> str:
         present = f"coalesce(map_values(histogram({x}, {ends})), [])"
         return f"list_resize({present}, {width - 1}, 0) || [count(*) - count({x})]"
 
-    lists, size = ", ".join(map(counts, values, starts)), len(values) * width
+    lists, size = ", ".join(map(counts, values, starts, strict=True)), len(values) * width
     by_base = f"SELECT base, flatten([{lists}]) AS counts FROM {rows} GROUP BY base"
     cells = f"SELECT base * {size} + unnest(range({size})), unnest(counts) AS n FROM ({by_base})"
     return f"SELECT * FROM ({cells}) WHERE n > 0"

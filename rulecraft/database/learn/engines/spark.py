@@ -51,7 +51,7 @@ def _partitions(session: Any, n_rows: int) -> float:
     """At least one for each core, since a view may hide a join far larger than its result."""
     try:
         cores: int = session.sparkContext.defaultParallelism
-    except (AttributeError, NotImplementedError):  # Spark Connect 4 and 3.5 do not tell
+    except AttributeError, NotImplementedError:  # Spark Connect 4 and 3.5 do not tell
         return inf
     return max(cores, n_rows // _ROWS_PER_PARTITION) if n_rows else inf
 

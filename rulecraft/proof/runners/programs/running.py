@@ -26,7 +26,7 @@ from rulecraft.proof.comparison import Answers, RowBatches, Run
 from rulecraft.proof.runners.python import Raised, values_of
 from rulecraft.proof.witnesses import Row
 
-Command = Sequence[str]
+type Command = Sequence[str]
 
 _ERROR_SHOWN = 600
 
@@ -101,7 +101,7 @@ def call(command: Command, folder: Path, given: str = "") -> None:
 
 def _held(language: Language, model: Model, row: Row) -> Row | None:
     try:
-        return tuple(map(language.cell, row, model.tested_columns))
+        return tuple(map(language.cell, row, model.tested_columns, strict=True))
     except ValueError:
         return None
 

@@ -88,7 +88,7 @@ def _instant(column: Column, value: object) -> date:
         if isinstance(value, int) and column.kind == "zoned":
             return instant_at(value, "zoned")
         instant = value if isinstance(value, date) else datetime.fromisoformat(str(value))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise RulecraftError(
             f"Column {column.name!r} holds {value!r:.80}, which is no ISO date. Correct it."
         ) from None

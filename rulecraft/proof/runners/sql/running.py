@@ -127,7 +127,7 @@ def _carried(model: Model, result: Result) -> tuple[Sequence[int], list[Row]]:
         raise RulecraftError("The query does not pass its rows through one by one.")
     places = [place_of[name] for name in carried_names(model)]
     numbers, *values = ([row[place] for row in result.rows] for place in places)
-    columns = map(received, model.tested_columns, values)
+    columns = map(received, model.tested_columns, values, strict=True)
     return numbers, [row[1:] for row in zip(numbers, *columns, strict=True)]
 
 
