@@ -141,7 +141,7 @@ def blend(first: str, second: str, share: float) -> str:
 
 
 # A legend, and for any node its colour and its bar.
-_Colours = tuple[
+type _Colours = tuple[
     tuple[tuple[str, str], ...], Callable[[Node], tuple[str, tuple[tuple[str, float], ...]]]
 ]
 

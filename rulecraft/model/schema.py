@@ -16,7 +16,7 @@ from rulecraft.model.limits import MAX_CATEGORIES, MAX_CLASSES
 
 Kind = Literal["number", "category", "ordered", "boolean", "date", "timestamp", "zoned"]
 Task = Literal["classification", "regression"]
-type Category = str | int | float | bool
+Category = str | int | float | bool
 type Label = Category
 type Bound = float | date | datetime
 # None stands for every spelling of a missing value, NaN included.

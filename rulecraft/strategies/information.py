@@ -19,7 +19,7 @@ from rulecraft.support.options import check_number
 
 type Measure = Callable[..., float]
 # By name, each law's cases and the function that finds its fault.
-_Statements = dict[str, tuple[st.SearchStrategy[Case], Callable[..., str | None]]]
+type _Statements = dict[str, tuple[st.SearchStrategy[Case], Callable[..., str | None]]]
 
 # Every code that the laws draw is below this, but for those of evenly spread labels.
 _CODES = 10

@@ -7,6 +7,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from rulecraft.data.files.infer.dates import in_format
 from rulecraft.errors import RulecraftError
 from rulecraft.support.options import as_typed, number, on_command_line, option
 
@@ -33,7 +34,7 @@ def _missing(given: object) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
 
 def _check_date_format(name: str, spelling: str) -> None:
     try:
-        datetime.strptime(datetime(2024, 2, 1, tzinfo=UTC).strftime(spelling), spelling)
+        in_format(datetime(2024, 2, 1, tzinfo=UTC).strftime(spelling), spelling)
     except (ValueError, TypeError, re.error) as error:
         raise RulecraftError(
             f"{name} must be a format for strptime that names each part once, such as "

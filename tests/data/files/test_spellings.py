@@ -99,6 +99,7 @@ def test_texts_that_pandas_cannot_tell_apart_are_all_missing(read, other):
         (["13/02/2024"], {}, ["01/02/2024", "01/13/2024"], [date(2024, 1, 2), date(2024, 1, 13)]),
         (["01.02.2024"], {"day_first": False}, ["01.02.2024"], [date(2024, 1, 2)]),
         (["1/2/24"], {"date_format": "%d/%m/%y"}, ["1/2/24", "2024-02-01"], [date(2024, 2, 1)] * 2),
+        (["03-Mar"], {"date_format": "%d-%b"}, ["28-Feb"], [date(1900, 2, 28)]),
     ],
 )
 def test_the_notation_is_the_default_for_a_later_file(read, cells, options, later, values):

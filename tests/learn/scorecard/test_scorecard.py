@@ -76,7 +76,7 @@ def test_points_are_those_of_a_logistic_regression(credit, target):
     known = credit.dropna(subset=target)
     card = rc.scorecard(known, target, max_rules=6, **GIVEN)
     met = rules_met(card, known).astype(float)
-    theirs = LogisticRegression(C=1 / 3, tol=1e-8, max_iter=1_000).fit(met, known[target])
+    theirs = LogisticRegression(alpha=3, tol=1e-8, max_iter=1_000).fit(met, known[target])
     assert rc.predict_proba(card, known) == pytest.approx(theirs.predict_proba(met), abs=0.01)
     assert (points(card) == points(card).round(2)).all()
 

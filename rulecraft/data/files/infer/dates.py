@@ -64,11 +64,18 @@ def likely_format(text: str, day_first: bool | None) -> str:
     return "%d/%m/%y"
 
 
+def in_format(text: str, date_format: str) -> datetime:
+    """`strptime`, which from Python 3.15 refuses a day without a year. That is put in 1900."""
+    if re.search("%[YyGcxDF]", date_format):
+        return datetime.strptime(text, date_format)
+    return datetime.strptime(f"{text};1900", f"{date_format};%Y")
+
+
 def parse_instant(text: str, day_first: bool | None, date_format: str | None) -> date | None:
     """The date or time; None if the text is none, or leaves its order or its century open."""
     if date_format:
         with suppress(ValueError, re.error):
-            instant = datetime.strptime(text, date_format)
+            instant = in_format(text, date_format)
             return instant if re.search("%[HIXcz]", date_format) else instant.date()
     found = _match(text)
     if found is None or len(found["year"]) < 4:
