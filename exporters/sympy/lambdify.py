@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 from sympy.codegen.cfunctions import isnan
 
-Expression = Any
+type Expression = Any
 type Printer = Any
 
 

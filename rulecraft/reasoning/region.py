@@ -2,7 +2,7 @@
 
 from itertools import islice
 from math import isfinite
-from typing import TYPE_CHECKING
+from typing import Any
 
 from attrs import evolve, frozen
 
@@ -25,9 +25,6 @@ from rulecraft.reasoning.cover import irredundant, widened
 from rulecraft.reasoning.goals import Span, Wanted, giving, is_wanted
 from rulecraft.reasoning.search import SECONDS, Budget, RowSearch
 from rulecraft.scoring.predict import predict
-
-if TYPE_CHECKING:
-    from rulecraft.exporters.sympy.lambdify import Expression
 
 # A sum's region can take a number of rules that is exponential in its terms. The search may cut
 # the grid into this many boxes, and they may widen into this many rules.
@@ -82,7 +79,7 @@ class Cover:
             tests = [f"= {cases.spelt(self.answer)}"]
         return f"({' AND '.join(f'({prediction}) {test}' for test in tests)})"
 
-    def to_sympy(self, *, plain: bool = False) -> Expression:
+    def to_sympy(self, *, plain: bool = False) -> Any:
         """A sympy boolean, in either form of `rulecraft.to_sympy`."""
         import sympy
 
