@@ -9,7 +9,15 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
     os.environ.setdefault(name, "1")
 
-from tests import engines  # noqa: E402  (it imports numpy, which reads those)
+import numpy as np  # noqa: E402  (it reads those)
+
+from tests import engines  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """An estimator without a random_state breaks its ties by numpy's global generator."""
+    np.random.seed(0)
 
 
 @pytest.fixture(scope="session", params=engines.chosen())
