@@ -7,7 +7,6 @@ from typing import Literal
 
 from attrs import frozen
 
-from rulecraft.data.files.infer.dates import in_format
 from rulecraft.errors import RulecraftError
 from rulecraft.support.options import as_typed, number, on_command_line, option
 
@@ -33,6 +32,8 @@ def _missing(given: object) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
 
 
 def _check_date_format(name: str, spelling: str) -> None:
+    from rulecraft.data.files.infer.dates import in_format  # every command loads this module
+
     try:
         in_format(datetime(2024, 2, 1, tzinfo=UTC).strftime(spelling), spelling)
     except (ValueError, TypeError, re.error) as error:
